@@ -1,0 +1,33 @@
+"""Compare classifiers: run a study on Dask, keep it in a Zarr cube, and test the differences."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names are imported on first use: `ensdist --help` and reading results must not load the engine.
+_HOMES = {
+    "InputError": "ensdist.errors",
+    "Study": "ensdist.study",
+    "make_estimator": "ensdist.estimators",
+    "make_plan": "ensdist.plan",
+    "open_cube": "ensdist.store",
+    "open_predictions": "ensdist.store",
+    "rescore": "ensdist.runner",
+    "run": "ensdist.runner",
+}
+_MODULES = ("estimators", "plots", "stats")
+
+__all__ = [*_HOMES, *_MODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    if name in _MODULES:
+        return import_module(f"ensdist.{name}")
+    raise AttributeError(f"module 'ensdist' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,4 @@
+from ensdist.cli import main
+
+if __name__ == "__main__":
+    main()

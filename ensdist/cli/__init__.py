@@ -1,0 +1,41 @@
+"""The command line. Commands import the library inside their bodies, so `--help` is instant."""
+
+import logging
+import sys
+from typing import Any
+
+import click
+
+from ensdist import __version__
+from ensdist.errors import InputError
+
+
+class _Commands(click.Group):
+    """Turns the library's refusals and Ctrl-C into messages and exit statuses."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            click.echo(f"Error: {error}", err=True)
+            sys.exit(2)
+        except KeyboardInterrupt as interrupt:
+            click.echo(f"\nInterrupted. {interrupt}".rstrip(), err=True)
+            sys.exit(130)
+
+
+class _Notices(logging.Handler):
+    """Shows the library's log on standard error, wherever that points at the moment."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        sys.stderr.write(f"{prefix}{record.getMessage()}\n")
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="ensdist")
+def main() -> None:
+    """Compare classifiers. Start with: ensdist run demo --report demo-report"""
+    log = logging.getLogger("ensdist")
+    log.handlers = [_Notices()]
+    log.setLevel(logging.INFO)

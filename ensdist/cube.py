@@ -1,0 +1,65 @@
+"""The cube's schema: its dimensions, its variables and the labels of the paper's methods.
+
+A cube is a plain `xarray.Dataset`. Whatever writes or reads one takes the names from here.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+TRIAL_DIMS = ("dataset", "algorithm", "base", "repeat", "fold")
+SCORE_DIMS = ("dataset", "algorithm", "base", "calibration", "repeat", "fold")
+
+ALGORITHMS = (
+    "Rot", "Bag", "Ad", "RF", "Rotb", "ArcX4", "AdSt", "CART", "Logb", "Swt", "RadP", "Vad",
+)  # fmt: skip
+BASES = ("DT", "ET", "none")
+CALIBRATIONS = ("none", "isotonic", "platt")
+
+#: The paper's 20 methods, in the order of its Table 2.
+PAPER_METHODS = (
+    *ALGORITHMS,
+    *(f"{name}ET" for name in ("Rot", "Bag", "Ad", "Rotb", "ArcX4", "Swt", "RadP", "Vad")),
+)
+
+
+class Status(IntEnum):
+    """The values of the cube's `status`."""
+
+    NOT_PLANNED = 0
+    PENDING = 1
+    DONE = 2
+    FAILED = 3
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A floating-point variable of the cube, NaN where it does not exist."""
+
+    name: str
+    title: str
+    #: "higher" or "lower" is better for a metric; None for a diagnostic.
+    direction: str | None = None
+
+    @property
+    def dims(self) -> tuple[str, ...]:
+        return SCORE_DIMS if self.direction else TRIAL_DIMS
+
+    @property
+    def attrs(self) -> dict[str, str]:
+        return {"long_name": self.title} | ({"direction": self.direction} if self.direction else {})
+
+
+METRICS = (
+    Variable("acc", "accuracy", "higher"),
+    Variable("auc", "area under the ROC curve", "higher"),
+    Variable("rms", "root mean squared error", "lower"),
+    Variable("log_loss", "log loss", "lower"),
+    Variable("balanced_acc", "balanced accuracy", "higher"),
+    Variable("ece", "expected calibration error", "lower"),
+)
+DIAGNOSTICS = (
+    Variable("fit_seconds", "seconds to fit and predict"),
+    Variable("n_members", "members of the ensemble"),
+    Variable("kappa", "mean kappa of pairs of members"),
+    Variable("member_error", "mean error of the members"),
+)

@@ -1,0 +1,79 @@
+"""What a store says of itself beside the cube: the resolved study and its fingerprints.
+
+These are plain JSON records. Nothing in them is ever imported or run.
+"""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT_VERSION = 1
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class DatasetRecord(Record):
+    #: A digest of the values, labels and groups as they were read.
+    fingerprint: str
+    rows: int
+    features: int
+    #: Features after one-hot encoding, before the filter.
+    width: int
+    #: Label to count, in the order of the probability columns.
+    classes: dict[str, int]
+    missing: int
+    grouped: bool
+    source: str
+    #: File name to checksum; empty for data that came from memory.
+    checksums: dict[str, str]
+    citation: str
+
+
+class MethodRecord(Record):
+    algorithm: str
+    base: str
+    #: A built-in algorithm's name, or where a user's estimator came from.
+    origin: str
+    params: dict[str, Any]
+    tune: dict[str, list[Any]]
+    #: Whether the method sees the columns without imputation, encoding and filter.
+    raw: bool
+    #: A digest of the code: the user's source and libraries, or the built-in trees' revision.
+    code: str
+    #: What its probabilities are made from.
+    output: Literal["predict_proba", "decision_function", "predict"] = "predict_proba"
+
+
+class Manifest(Record):
+    name: str
+    #: The study's `[protocol]` table: trees, repeats, folds, holdout, max_features, selection, seed.
+    protocol: dict[str, Any]
+    #: The study's `[analysis]` table: alpha, and fold_test ("corrected" or "paired").
+    analysis: dict[str, Any]
+    datasets: dict[str, DatasetRecord]
+    #: Datasets that the study asks for and that were skipped.
+    unavailable: list[str]
+    methods: dict[str, MethodRecord]
+    #: The calibrations under which every finished trial has been scored.
+    calibrations: list[str]
+    #: Name to `module:function` of the metrics that `rescore` added.
+    added_metrics: dict[str, str] = {}
+    #: Library name to version, at the latest run.
+    versions: dict[str, str]
+
+
+class Failure(Record):
+    """A trial that gave no score, and why."""
+
+    dataset: str
+    method: str
+    algorithm: str
+    base: str
+    repeat: int
+    fold: int
+    #: "stopped": not tried, because the method's first trials on this dataset all failed.
+    reason: Literal["exception", "crash", "timeout", "memory", "stopped"]
+    message: str
+    traceback: str = ""
