@@ -3,11 +3,18 @@
 These are plain JSON records. Nothing in them is ever imported or run.
 """
 
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from ensdist.errors import InputError
+from ensdist.store.location import RECORDS, Location
 
 FORMAT_VERSION = 1
+FORMAT_ATTRIBUTE = "ensdist_format"
+MANIFEST = f"{RECORDS}/manifest.json"
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
 class Record(BaseModel):
@@ -48,7 +55,7 @@ class MethodRecord(Record):
 
 class Manifest(Record):
     name: str
-    #: The study's `[protocol]` table: trees, repeats, folds, holdout, max_features, selection, seed.
+    #: The study's `[protocol]` table, with its defaults filled in.
     protocol: dict[str, Any]
     #: The study's `[analysis]` table: alpha, and fold_test ("corrected" or "paired").
     analysis: dict[str, Any]
@@ -77,3 +84,15 @@ class Failure(Record):
     reason: Literal["exception", "crash", "timeout", "memory", "stopped"]
     message: str
     traceback: str = ""
+
+
+def parse(model: type[Model], location: Location, key: str) -> Model | None:
+    """Read one of the store's JSON files; None if it is not there."""
+    raw = location.read(key)
+    try:
+        return None if raw is None else model.model_validate_json(raw)
+    except ValidationError as error:
+        raise InputError(
+            f"Store {location.name}: {key} is damaged ({error.errors()[0]['msg']}). "
+            "Restore it from a copy, or run the study into a new store."
+        ) from None

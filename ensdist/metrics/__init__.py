@@ -1,0 +1,10 @@
+"""From probabilities to numbers: the metrics, the calibrators and the members' diversity.
+
+`y` is (rows,) positions in the dataset's classes, and `proba` is (rows, classes).
+"""
+
+from ensdist.metrics.calibration import calibrate
+from ensdist.metrics.diversity import kappa_error
+from ensdist.metrics.scores import SCORERS, Scorer
+
+__all__ = ["SCORERS", "Scorer", "calibrate", "kappa_error"]

@@ -1,0 +1,167 @@
+"""Zarr groups that grow along labelled dimensions while other processes read them.
+
+Readers go by a group's consolidated metadata alone. Arrays are therefore resized and labels
+appended first, and consolidating is the commit. Labels are never reordered or removed.
+"""
+
+import asyncio
+import json
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import zarr
+from zarr.abc.buffer import Buffer
+from zarr.storage import WrapperStore
+
+from ensdist.errors import InputError
+from ensdist.store.location import Guard, Location
+
+Labels = Mapping[str, Sequence[Any]]
+
+_CODECS = {"bytes", "vlen-utf8", "zstd"}
+
+
+@dataclass(frozen=True)
+class Array:
+    """How to create one array. A dimension that `chunks` omits starts out as one chunk."""
+
+    dims: tuple[str, ...]
+    dtype: Any
+    fill: Any
+    chunks: Mapping[str, int] = field(default_factory=dict)
+    attrs: Mapping[str, Any] = field(default_factory=dict)
+
+
+def open_group(location: Location, prefix: str = "") -> zarr.Group | None:
+    """The group as last committed, for reading; None if it never was."""
+    raw = location.read(_join(prefix, "zarr.json"))
+    if raw is None or not (committed := json.loads(raw).get("consolidated_metadata")):
+        return None
+    for name, node in committed["metadata"].items():
+        # Zarr would unpickle the chunks of an array that asks for it.
+        codecs = {codec["name"] for codec in node.get("codecs", [])}
+        if node.get("zarr_format") != 3 or codecs - _CODECS:
+            raise InputError(
+                f"Store {location.name}: {name!r} is encoded in a way that ensdist never writes, "
+                "so it is not opened. Get a copy of the store as ensdist wrote it."
+            )
+    store = location.zarr(prefix, read_only=True)
+    return zarr.open_group(store, mode="r", zarr_format=3, use_consolidated=True)
+
+
+def read(group: zarr.Group, name: str) -> np.ndarray:
+    values = np.asarray(group[name][...])  # type: ignore[index]
+    return values.astype(object) if values.dtype.kind == "T" else values
+
+
+class GrowingGroup:
+    """A group open for writing. Every write passes `guard` first."""
+
+    def __init__(
+        self,
+        location: Location,
+        prefix: str,
+        guard: Guard,
+        dims: Sequence[str],
+        attrs: Mapping[str, Any] | None = None,
+    ) -> None:
+        committed = open_group(location, prefix)
+        self._store = _GuardedStore(location, prefix, guard)
+        self._arrays: dict[str, zarr.Array] = {}
+        self.names = set(committed.array_keys() if committed is not None else ())
+        self.labels: dict[str, list[Any]] = {
+            dim: read(committed, dim).tolist() if committed and dim in self.names else []
+            for dim in dims
+        }
+        if committed is None:
+            zarr.create_group(self._store, attributes=dict(attrs or {}), zarr_format=3)
+            self.commit()
+
+    def __getitem__(self, name: str) -> zarr.Array:
+        if name not in self._arrays:
+            self._arrays[name] = zarr.open_array(self._store, path=name, mode="r+", zarr_format=3)
+        return self._arrays[name]
+
+    def grow(self, labels: Labels, arrays: Mapping[str, Array]) -> bool:
+        """Append the new labels and create the new arrays. True if there is something to commit."""
+        grown = {dim: list(dict.fromkeys([*old, *labels[dim]])) for dim, old in self.labels.items()}
+        if grown == self.labels and self.names >= arrays.keys():
+            return False
+        self.labels = grown
+        for dim, values in grown.items():
+            text = not values or isinstance(values[0], str)
+            room = {dim: max(len(values), 1024)}
+            self._fit(dim, Array((dim,), str if text else "int64", "" if text else 0, room))
+            self[dim][...] = np.array(values, dtype=object if text else None)
+        for name, array in arrays.items():
+            self._fit(name, array)
+        return True
+
+    def _fit(self, name: str, array: Array) -> None:
+        shape = tuple(len(self.labels[dim]) for dim in array.dims)
+        if name in self.names:
+            if self[name].shape != shape:
+                self[name].resize(shape)
+            return
+        self._arrays[name] = zarr.create_array(
+            self._store,
+            name=name,
+            shape=shape,
+            chunks=tuple(
+                array.chunks.get(dim, max(size, 1))
+                for dim, size in zip(array.dims, shape, strict=True)
+            ),
+            dtype=array.dtype,
+            fill_value=array.fill,
+            dimension_names=array.dims,
+            attributes=dict(array.attrs),
+            compressors=zarr.codecs.ZstdCodec(level=1, checksum=True),
+            chunk_key_encoding={"name": "default", "separator": "."},
+            overwrite=True,  # an earlier writer may have died before it committed this array
+        )
+        self.names.add(name)
+
+    def reserve(self, path: str) -> None:
+        """Make `path` an empty array, below which any file may live without a warning from Zarr."""
+        try:
+            zarr.open_array(self._store, path=path, mode="r", zarr_format=3)
+        except FileNotFoundError:
+            zarr.create_array(
+                self._store, name=path, shape=(0,), chunks=(1,), dtype="uint8",
+                dimension_names=("nothing",),
+            )  # fmt: skip
+
+    def commit(self) -> None:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", message="Consolidated metadata is currently not part")
+            zarr.consolidate_metadata(self._store, zarr_format=3)
+
+
+class _GuardedStore(WrapperStore):
+    """Sends Zarr's writes through the location, which makes them atomic, durable and guarded."""
+
+    def __init__(self, location: Location, prefix: str, guard: Guard) -> None:
+        super().__init__(location.zarr(prefix, read_only=False))
+        self._location, self._prefix, self._guard = location, prefix, guard
+
+    def with_read_only(self, read_only: bool = False) -> Any:
+        return self._location.zarr(self._prefix, read_only=True) if read_only else self
+
+    async def set(self, key: str, value: Buffer) -> None:
+        key = _join(self._prefix, key)
+        await asyncio.to_thread(self._location.write, key, value.to_bytes(), self._guard)
+
+    async def set_if_not_exists(self, key: str, value: Buffer) -> None:
+        if not await self.exists(key):
+            await self.set(key, value)
+
+    async def delete(self, key: str) -> None:
+        await asyncio.to_thread(self._guard)
+        await super().delete(key)
+
+
+def _join(prefix: str, key: str) -> str:
+    return f"{prefix}/{key}" if prefix else key

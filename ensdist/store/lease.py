@@ -1,0 +1,195 @@
+"""The lease that makes one process a store's only writer.
+
+Leases are numbered files, and the highest number holds. A number can be created only once, on
+disk and on S3, so two contenders cannot both win. Nobody ever has to unlock a store: a lease is
+taken over when its holder has ended, is seen to be dead, or has stopped renewing it.
+"""
+
+import getpass
+import logging
+import os
+import socket
+import threading
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+from pydantic import BaseModel, ValidationError
+
+from ensdist.errors import InputError
+from ensdist.store.location import RECORDS, Location
+
+log = logging.getLogger(__name__)
+
+RENEW_SECONDS = 2.0
+EXPIRE_SECONDS = 20.0
+_LEASES = f"{RECORDS}/lease"
+_CANCEL = f"{RECORDS}/cancel"
+
+
+class Holder(BaseModel):
+    """The content of a lease. The defaults stand for one that was cut short while being created."""
+
+    token: str = ""
+    user: str = "someone"
+    host: str = "an unknown host"
+    #: Equal for two processes only if each can see the other's pid.
+    machine: str = ""
+    pid: int = 0
+    process_started: float = 0.0
+    renewed: float = 0.0
+    #: How the run ended; None while it lasts, and if it was killed.
+    outcome: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.user} on {self.host} (process {self.pid})"
+
+    @property
+    def age(self) -> float:
+        return max(0.0, time.time() - self.renewed)
+
+    @property
+    def is_local(self) -> bool:
+        return self.machine == _machine()
+
+    @property
+    def is_live(self) -> bool:
+        if self.outcome is not None:
+            return False
+        if not self.is_local:
+            return self.age < EXPIRE_SECONDS
+        try:
+            process = psutil.Process(self.pid)
+            same = abs(process.create_time() - self.process_started) < 2  # pids are reused
+            return same and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.Error:
+            return False
+
+
+def read_holder(location: Location) -> Holder | None:
+    """Who holds the store, or held it last."""
+    return _holder(location, _latest(location))
+
+
+def request_cancel(location: Location, holder: Holder) -> None:
+    location.write(_CANCEL, holder.token.encode())
+
+
+def refuse_if_held(location: Location) -> None:
+    """Return only if the store is free, waiting if it takes time to tell."""
+    _await_free(location, _latest(location))
+
+
+class Lease:
+    """Held from construction until `release`, and renewed by a thread of its own."""
+
+    def __init__(self, location: Location) -> None:
+        self._location = location
+        self._released = threading.Event()
+        self.cancelled = threading.Event()
+        self.holder = Holder(
+            token=uuid.uuid4().hex,
+            user=_user(),
+            host=socket.gethostname(),
+            machine=_machine(),
+            pid=os.getpid(),
+            process_started=psutil.Process().create_time(),
+        )
+        while True:
+            latest = _latest(location)
+            _await_free(location, latest)
+            self._number = latest + 1
+            if location.create(_key(self._number), self._stamped()):
+                break
+        self.check()
+        for name in location.names(f"{RECORDS}/drafts"):
+            location.remove(f"{RECORDS}/drafts/{name}")
+        if latest:
+            location.remove(_key(latest))
+        self._renewer = threading.Thread(target=self._renew, daemon=True)
+        self._renewer.start()
+
+    def check(self) -> None:
+        """Raise unless this is still the latest lease: a suspended process may have lost it."""
+        if _latest(self._location) != self._number:
+            successor = read_holder(self._location)
+            cause = f"was taken over by {successor}" if successor else "was moved or deleted"
+            raise InputError(
+                f"Store {self._location.name} {cause}, so this run stops without writing more. "
+                "See where it stands with: ensdist status"
+            )
+
+    def release(self, outcome: str) -> None:
+        self._released.set()
+        self._renewer.join()
+        self.holder.outcome = outcome
+        with suppress(InputError):  # on a full disk the lease simply expires
+            self._location.write(_key(self._number), self._stamped(), self.check)
+
+    def _renew(self) -> None:
+        while not self._released.wait(RENEW_SECONDS):
+            with suppress(InputError):  # the next write of results meets the same error, and says so
+                if self._location.read(_CANCEL) == self.holder.token.encode():
+                    self.cancelled.set()
+                self.check()
+                self._location.write(_key(self._number), self._stamped(), self.check)
+
+    def _stamped(self) -> bytes:
+        self.holder.renewed = time.time()
+        return self.holder.model_dump_json().encode()
+
+
+def _await_free(location: Location, number: int) -> None:
+    holder = _holder(location, number)
+    if holder is None or holder.outcome is not None or (holder.is_local and not holder.is_live):
+        return
+    if not holder.is_local:
+        # Clocks differ between hosts, so an old time stamp alone proves nothing: watch for a new one.
+        patience = max(EXPIRE_SECONDS - holder.age, 2.5 * RENEW_SECONDS)
+        log.info("Checking whether %s is still running (up to %.0f s).", holder, patience)
+        deadline = time.monotonic() + patience
+        while (current := _holder(location, number)) == holder:
+            if time.monotonic() > deadline:
+                return
+            time.sleep(0.25)
+        if current is None or current.outcome is not None:
+            return
+        holder = current
+    raise InputError(
+        f"Store {location.name} is being written by {holder}, last heard from {holder.age:.0f} s "
+        "ago. A store has one writer at a time: follow that run with 'ensdist status --watch', or "
+        "stop it with 'ensdist cancel'."
+    )
+
+
+def _key(number: int) -> str:
+    return f"{_LEASES}/{number}"
+
+
+def _latest(location: Location) -> int:
+    return max((int(name) for name in location.names(_LEASES) if name.isdecimal()), default=0)
+
+
+def _holder(location: Location, number: int) -> Holder | None:
+    raw = location.read(_key(number)) if number else None
+    try:
+        return None if raw is None else Holder.model_validate_json(raw)
+    except ValidationError:
+        return Holder()
+
+
+def _machine() -> str:
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return f"{socket.gethostname()} {boot} {Path('/proc/self/ns/pid').stat().st_ino}"
+    except OSError:
+        return socket.gethostname()
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's uid may have no name
+        return "someone"

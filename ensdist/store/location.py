@@ -1,0 +1,181 @@
+"""Where a store is, a folder or an S3 prefix, and how its files are read and written there."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ensdist.errors import InputError
+
+if TYPE_CHECKING:
+    from zarr.abc.store import Store
+
+StoreLike = str | os.PathLike[str]
+Guard = Callable[[], None]
+
+#: Whatever is not the cube lives here, below an empty array, where Zarr does not look for nodes.
+RECORDS = "records/files"
+SHIPPED = Path(__file__).with_name("paper-results.zarr")
+
+
+def locate(store: StoreLike) -> "Location":
+    name = os.fspath(store)
+    if name.startswith("s3://"):
+        return Bucket(name)
+    if "://" in name:
+        raise InputError(f"Store {name}: only a folder or an s3:// address can hold a store.")
+    if name == SHIPPED.stem and not Path(name).exists():
+        return Folder(name, SHIPPED)
+    return Folder(name, Path(name).expanduser().absolute())
+
+
+class Folder:
+    def __init__(self, name: str, root: Path) -> None:
+        self.name = name
+        self.root = root
+        self.url = str(root)
+
+    def read(self, key: str) -> bytes | None:
+        with _explained(self.name), suppress(FileNotFoundError, NotADirectoryError):
+            return (self.root / key).read_bytes()
+        return None
+
+    def names(self, prefix: str = "") -> list[str]:
+        with _explained(self.name), suppress(FileNotFoundError, NotADirectoryError):
+            return sorted(path.name for path in (self.root / prefix).iterdir())
+        return []
+
+    def write(self, key: str, data: bytes, guard: Guard = lambda: None) -> None:
+        """Replace a file whole or not at all, and in order, even if the power fails.
+
+        A new writer empties the folder of drafts. So a predecessor that was suspended after its
+        guard had passed finds its draft gone when it wakes, and overwrites nothing.
+        """
+        draft, target = self.root / RECORDS / "drafts" / uuid.uuid4().hex, self.root / key
+        with _explained(self.name):
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with draft.open("wb") as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+                guard()
+                target.parent.mkdir(parents=True, exist_ok=True)
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
+        _sync_folder(target.parent)
+
+    def create(self, key: str, data: bytes) -> bool:
+        """Write a file only if there is none, and say whether this call made it."""
+        target = self.root / key
+        with _explained(self.name):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with target.open("xb") as file:
+                    file.write(data)
+            except FileExistsError:
+                return False
+        return True
+
+    def remove(self, key: str) -> None:
+        target = self.root / key
+        with _explained(self.name), suppress(FileNotFoundError):
+            if target.is_dir():
+                shutil.rmtree(target)
+            else:
+                target.unlink()
+
+    def zarr(self, prefix: str, *, read_only: bool) -> "Store":
+        from zarr.storage import LocalStore
+
+        return LocalStore(self.root / prefix, read_only=read_only)
+
+
+class Bucket:
+    """Endpoint and keys come from the usual AWS variables and files."""
+
+    # A cached listing would hide another writer's lease.
+    _OPTIONS: dict[str, Any] = {"use_listings_cache": False}  # noqa: RUF012
+
+    def __init__(self, name: str) -> None:
+        try:
+            from s3fs import S3FileSystem
+        except ImportError:
+            raise InputError(
+                f"Store {name}: S3 needs the 's3' extra. Install it with: pip install s3fs"
+            ) from None
+        self.name = name
+        self.url = name.rstrip("/")
+        self._fs = S3FileSystem(skip_instance_cache=True, **self._OPTIONS)
+
+    def read(self, key: str) -> bytes | None:
+        with _explained(self.name, Exception), suppress(FileNotFoundError):
+            return self._fs.cat_file(f"{self.url}/{key}")
+        return None
+
+    def names(self, prefix: str = "") -> list[str]:
+        with _explained(self.name, Exception), suppress(FileNotFoundError):
+            paths = self._fs.ls(f"{self.url}/{prefix}".rstrip("/"), detail=False)
+            return sorted(filter(None, (path.rpartition("/")[2] for path in paths)))
+        return []
+
+    def write(self, key: str, data: bytes, guard: Guard = lambda: None) -> None:
+        guard()
+        with _explained(self.name, Exception):
+            self._fs.pipe_file(f"{self.url}/{key}", data)
+
+    def create(self, key: str, data: bytes) -> bool:
+        with _explained(self.name, Exception):
+            try:
+                self._fs.pipe_file(f"{self.url}/{key}", data, mode="create")
+            except OSError:
+                # Servers differ in how they refuse a second creation.
+                if self.read(key) is None:
+                    raise
+                return False
+        return True
+
+    def remove(self, key: str) -> None:
+        with _explained(self.name, Exception), suppress(FileNotFoundError):
+            self._fs.rm(f"{self.url}/{key}", recursive=True)
+
+    def zarr(self, prefix: str, *, read_only: bool) -> "Store":
+        from zarr.storage import FsspecStore
+
+        url = f"{self.url}/{prefix}".rstrip("/")
+        return FsspecStore.from_url(url, storage_options=self._OPTIONS, read_only=read_only)
+
+
+Location = Folder | Bucket
+
+
+@contextmanager
+def _explained(name: str, kind: type[Exception] = OSError) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except kind as error:
+        remedy = (
+            "Check the bucket, the endpoint (AWS_ENDPOINT_URL) and the keys"
+            if name.startswith("s3://")
+            else "Check the free space and the permissions there"
+        )
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(
+            f"Store {name}: {cause}. {remedy}, then give the same command again: "
+            "whatever was saved is kept."
+        ) from error
+
+
+def _sync_folder(folder: Path) -> None:
+    with suppress(OSError):  # not every file system can
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
