@@ -1,0 +1,77 @@
+"""The paper's datasets: `catalog.toml` says where each is, and this module reads it."""
+
+import json
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from ensdist.datasets.download import RemoteFile, fetch
+from ensdist.datasets.formats import read_content
+from ensdist.datasets.formats.unpacking import read_unpacked
+from ensdist.datasets.memory import table_of
+from ensdist.datasets.spec import DatasetSpec
+from ensdist.datasets.table import Table
+from ensdist.errors import UnavailableError
+
+
+@dataclass(frozen=True)
+class Entry:
+    about: str
+    #: Rows, features and classes.
+    shape: tuple[int, int, int]
+    licence: str
+    citation: str
+    options: dict[str, Any]
+    #: Several files are stacked.
+    files: tuple[RemoteFile, ...]
+
+
+def _entry(fields: dict[str, Any]) -> Entry:
+    remote = (RemoteFile(f["name"], f["checksum"], tuple(f["urls"])) for f in fields["files"])
+    return Entry(**{**fields, "shape": tuple(fields["shape"]), "files": tuple(remote)})
+
+
+_TOML = files("ensdist.datasets").joinpath("catalog.toml").read_text("utf-8")
+CATALOG = {name: _entry(fields) for name, fields in tomllib.loads(_TOML).items()}
+PAPER_DATASETS = tuple(CATALOG)
+
+
+def fetch_entry(name: str) -> list[Path]:
+    try:
+        return [fetch(file) for file in CATALOG[name].files]
+    except UnavailableError as error:
+        raise UnavailableError(f"{name} is unavailable: {error}") from None
+
+
+def read_entry(name: str) -> Table:
+    content = b"\n".join(read_unpacked(path) for path in fetch_entry(name))
+    return _READERS.get(name, _read_as_any_file)(content, name)
+
+
+def _read_as_any_file(content: bytes, name: str) -> Table:
+    return read_content(content, name, DatasetSpec(name=name))
+
+
+def _read_ovarian(content: bytes, name: str) -> Table:
+    fields = json.loads(content)
+    return table_of(fields["x"], name, "JSON", fields["y"])
+
+
+def _read_promoters(content: bytes, name: str) -> Table:
+    """A row is a class, a name and a sequence, each of whose letters is a feature."""
+    table = read_content(content, name, DatasetSpec(name=name, separator=",", header=False))
+    labels, _, sequences = table.columns
+    positions = zip(*(str(sequence).strip() for sequence in sequences), strict=True)
+    columns = [labels, *map(pa.array, positions)]
+    return replace(table, names=[""] * len(columns), columns=columns)
+
+
+_READERS: dict[str, Callable[[bytes, str], Table]] = {
+    "ovarian": _read_ovarian,
+    "promoters": _read_promoters,
+}

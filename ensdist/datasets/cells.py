@@ -1,0 +1,172 @@
+"""What the text in a column means: numbers however they are spelt, categories, or nothing."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ensdist.datasets.spec import DatasetSpec
+from ensdist.datasets.table import Table, Values
+from ensdist.errors import InputError
+
+MISSING = frozenset(
+    {"", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<null>", "<NA>", "\\N", "#N/A"}
+)
+#: In lower case. Among numbers these stand for a missing cell; among words they are words.
+NO_NUMBER = frozenset(
+    {marker.lower() for marker in MISSING}
+    | {"-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "none", "missing", "na", "n.a.", "nil"}
+    | {"#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
+)
+
+_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
+_GROUPERS = f"{_SPACES}'\N{RIGHT SINGLE QUOTATION MARK}"
+_UNIT = f"[{_SPACES}]?[%$€£¥][{_SPACES}]?"
+_OTHER_MARK = {".": ",", ",": "."}
+_SAMPLE_ROWS = 1_000
+
+
+def _number_pattern(decimal: str) -> str:
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{_GROUPERS}{_OTHER_MARK[decimal]}][0-9]{{3}})+)"
+    digits = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    sign = "[-+\N{MINUS SIGN}]?"
+    return f"^(?:{sign}(?:{_UNIT})?|{_UNIT}{sign})(?:{digits}|(?i:inf|infinity))(?:{_UNIT})?$"
+
+
+_NUMBER = {decimal: _number_pattern(decimal) for decimal in ".,"}
+_ANY_NUMBER = re.compile("|".join(_NUMBER.values()))
+
+
+def is_number(text: str) -> bool:
+    """Whether text is a number under either decimal mark.
+
+    >>> [is_number(text) for text in ("1e-3", "1.234,5", "12 %", "1.2.3", "nan")]
+    [True, True, True, False, False]
+    """
+    return _ANY_NUMBER.match(text) is not None
+
+
+def label(value: object) -> str:
+    """A value as a class or a level: 1.0 is "1"."""
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def in_order(labels: Iterable[str]) -> list[str]:
+    """Labels sorted: by value if all are numbers."""
+    ordered = sorted(labels)
+    with suppress(ValueError):
+        return sorted(ordered, key=float)
+    return ordered
+
+
+def as_categories(values: Values) -> pd.Categorical:
+    """Values as categories whose levels are text, are sorted, and all occur."""
+    codes, found = pd.factorize(values)
+    labels = [label(value) for value in found]
+    levels = in_order(set(labels))
+    position = {level: code for code, level in enumerate(levels)}
+    recode = np.array([*(position[text] for text in labels), -1])
+    return pd.Categorical.from_codes(recode[codes], levels)
+
+
+class Cells:
+    """Reads the columns of one table, which share a decimal mark and missing markers."""
+
+    def __init__(self, table: Table, spec: DatasetSpec) -> None:
+        self._table = table
+        self._given_decimal = spec.decimal
+        given = None if spec.missing is None else {"", *map(label, spec.missing)}
+        self._missing = pa.array(sorted(given or MISSING))
+        self._no_number = pa.array([""] if given else sorted(NO_NUMBER))
+        self._missing_numbers = pd.to_numeric(pd.Series(sorted(given or ())), errors="coerce")
+
+    def values(self, column: int) -> Values:
+        """Numbers if every cell is a number or missing, else categories."""
+        cells = self._table.columns[column]
+        numbers = self._numbers(column) if isinstance(cells, pa.Array) else cells
+        if not isinstance(numbers, np.ndarray):
+            return self.categories(column)
+        if len(self._missing_numbers):
+            return np.where(np.isin(numbers, self._missing_numbers), np.nan, numbers)
+        return numbers
+
+    def categories(self, column: int) -> pd.Categorical:
+        """The cells as they were typed, so that 01 and 1 stay apart."""
+        cells = self._table.columns[column]
+        if isinstance(cells, pa.Array):
+            return as_categories(self._text(column).dictionary_encode().to_pandas().array)
+        if isinstance(cells, np.ndarray):
+            return as_categories(self.values(column))
+        categories = as_categories(cells)
+        if len(self._missing_numbers):
+            markers = categories.categories.intersection(self._missing.to_pylist())
+            return categories.remove_categories(markers)
+        return categories
+
+    def _text(self, column: int) -> pa.Array:
+        text = pc.utf8_trim_whitespace(self._table.columns[column])
+        return pc.if_else(pc.is_in(text, self._missing), None, text)
+
+    def _numbers(self, column: int) -> NDArray[np.float64] | None:
+        if self._decimal != "," and (plain := _cast(self._table.columns[column])) is not None:
+            return plain
+        text = self._text(column)
+        if self._decimal != "," and (plain := _cast(text)) is not None:
+            return plain
+        text = pc.if_else(pc.is_in(pc.utf8_lower(text), self._no_number), None, text)
+        allowed = self._given_decimal or ".,"
+        marks = [mark for mark in allowed if _all_match(text, _NUMBER[mark])]
+        if not marks or text.null_count == len(text):
+            return None
+        if len(marks) == 2 and self._decimal is None:
+            self._refuse_commas(text, column)
+        decimal = marks[0] if len(marks) == 1 else self._decimal or "."
+        return _cast(_plainly_spelt(text, decimal))
+
+    def _refuse_commas(self, text: pa.Array, column: int) -> None:
+        row = pc.index(pc.match_substring(text, ","), True).as_py()
+        if row >= 0:
+            raise InputError(
+                f"{self._table.cell(row, column)}: the comma in {text[row].as_py()!r} may mark "
+                'decimals or thousands. Set `decimal = ","` or `decimal = "."`.'
+            )
+
+    @cached_property
+    def _decimal(self) -> str | None:
+        """The mark that was given, or that most of the unambiguous numbers at the top use."""
+        if self._given_decimal:
+            return self._given_decimal
+        heads = [
+            cells[:_SAMPLE_ROWS] for cells in self._table.columns if isinstance(cells, pa.Array)
+        ]
+        sample = pc.utf8_trim_whitespace(pa.concat_arrays(heads))
+        if not pc.any(pc.match_substring(sample, ",")).as_py():
+            return "."
+        point, comma = (pc.sum(pc.match_substring_regex(sample, _NUMBER[m])).as_py() for m in ".,")
+        return None if point == comma else "." if point > comma else ","
+
+
+def _cast(text: pa.Array) -> NDArray[np.float64] | None:
+    try:
+        # A cast that fails still visits every cell, slowly: try a few first.
+        text[:100].cast(pa.float64())
+        return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _all_match(text: pa.Array, pattern: str) -> bool:
+    return pc.all(pc.match_substring_regex(text, pattern), min_count=0).as_py()
+
+
+def _plainly_spelt(text: pa.Array, decimal: str) -> pa.Array | None:
+    text = pc.replace_substring_regex(text, f"{_UNIT}|[{_GROUPERS}{_OTHER_MARK[decimal]}]", "")
+    return pc.replace_substring(pc.replace_substring(text, "\N{MINUS SIGN}", "-"), ",", ".")

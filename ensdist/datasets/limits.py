@@ -1,0 +1,42 @@
+"""How large a dataset may be. Readers check sizes before they allocate."""
+
+from ensdist.errors import InputError
+
+MAX_BYTES = 1_000_000_000
+MAX_ROWS = 5_000_000
+MAX_COLUMNS = 200_000
+MAX_CELLS = 100_000_000
+MAX_CLASSES = 1_000
+
+#: Past this many bytes, a file may unpack to no more than `MAX_RATIO` times its own size.
+ALWAYS_UNPACKED = 100_000_000
+MAX_RATIO = 200
+
+
+def check_shape(
+    place: str, rows: int, columns: int, remedy: str = "Use a sample of the rows or fewer columns."
+) -> None:
+    for count, limit, what in (
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, f"cells ({rows:,} rows by {columns:,} columns)"),
+    ):
+        if count > limit:
+            raise InputError(f"{place}: {count:,} {what} exceed the limit of {limit:,}. {remedy}")
+
+
+def check_bytes(place: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"{place} holds more than the limit of {MAX_BYTES:,} bytes. "
+            "Use a sample of the rows or fewer columns."
+        )
+
+
+def check_unpacked(place: str, packed: int, unpacked: int) -> None:
+    check_bytes(f"{place}, unpacked,", unpacked)
+    if unpacked > max(ALWAYS_UNPACKED, MAX_RATIO * packed):
+        raise InputError(
+            f"{place} unpacks to over {ALWAYS_UNPACKED:,} bytes and over {MAX_RATIO} times its "
+            "size, which is the limit. If it is sound, save it without compression."
+        )

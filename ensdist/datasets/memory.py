@@ -1,0 +1,77 @@
+"""Tables of DataFrames, arrays and sparse matrices."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api import types
+
+from ensdist.datasets.cells import label
+from ensdist.datasets.limits import check_shape
+from ensdist.datasets.table import Column, Table
+from ensdist.errors import InputError
+
+
+def table_of(data: Any, source: str, format: str, y: Any = None) -> Table:
+    """A DataFrame or a matrix of rows by features, with `y` as a declared last column."""
+    if hasattr(data, "columns") and not isinstance(data, pd.DataFrame):
+        data = data.to_pandas()
+    if not hasattr(data, "shape"):
+        data = pd.DataFrame(data) if isinstance(data, list | tuple | dict) else np.asarray(data)
+    if len(data.shape) != 2:
+        raise InputError(
+            f"{source}: the features have shape {data.shape}. Give a table of rows by features."
+        )
+    check_shape(source, *data.shape)
+    if isinstance(data, pd.DataFrame):
+        names = [str(name).strip() for name in data.columns]
+        parts: Any = (series for _, series in data.items())
+    else:
+        names = [""] * data.shape[1]
+        parts = (data.toarray() if hasattr(data, "toarray") else np.asanyarray(data)).T
+    table = Table(source, format, names, [_column(part, source) for part in parts])
+    if y is None:
+        return table
+    _check_aligned(data, y, source)
+    return replace(with_column(table, "y", y), target=len(names))
+
+
+def with_column(table: Table, name: str, values: Any) -> Table:
+    """The table with one more column, of values given by the argument `name`."""
+    if not isinstance(values, pd.Series | pd.Categorical):
+        values = np.atleast_1d(np.squeeze(np.asarray(values)))
+    if values.shape != (table.rows,):
+        raise InputError(
+            f"{table.source}: `{name}` has shape {values.shape}, but the features have "
+            f"{table.rows:,} rows. Give one value a row."
+        )
+    columns = [*table.columns, _column(values, table.source)]
+    return replace(table, names=[*table.names, name], columns=columns)
+
+
+def _check_aligned(data: Any, y: Any, source: str) -> None:
+    if not (isinstance(data, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame)):
+        return
+    if not data.index.equals(y.index) and data.index.sort_values().equals(y.index.sort_values()):
+        raise InputError(
+            f"{source}: `data` and `y` have the same index in different orders. "
+            "Pass `y.loc[data.index]`, or `y.to_numpy()` to pair the rows by position."
+        )
+
+
+def _column(values: Any, source: str) -> Column:
+    if type(values) is np.ndarray and values.dtype.kind == "f":
+        return values.astype(np.float64, copy=False)
+    series = pd.Series(values)
+    if isinstance(series.dtype, pd.CategoricalDtype) or types.is_bool_dtype(series):
+        return pd.Categorical(series)
+    if types.is_complex_dtype(series):
+        raise InputError(f"{source} holds complex numbers. Split them into two real columns.")
+    # An identifier of 16 digits or more would be rounded as a float.
+    is_long = types.is_integer_dtype(series) and (series.astype(float).abs() >= 2**53).any()
+    if types.is_numeric_dtype(series) and not is_long:
+        return series.to_numpy(np.float64, na_value=np.nan)
+    text = [label(value) for value in series]
+    return pa.array(text, pa.string(), mask=series.isna().to_numpy())

@@ -1,0 +1,95 @@
+"""One entry of a study's `datasets`: where the data are, and how to read them."""
+
+import os
+import re
+from pathlib import PurePath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+OPENML = "openml:"
+
+Format = Literal["csv", "tsv", "arff", "keel", "libsvm", "excel", "parquet", "mat", "npz"]
+
+
+def _as_tuple(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list | tuple) else (value,)
+
+
+#: Columns by name, or by position from 0; -1 is the last.
+Columns = Annotated[tuple[str | int, ...], BeforeValidator(_as_tuple)]
+Cells = Annotated[tuple[str | bool | int | float, ...], BeforeValidator(_as_tuple)]
+
+
+class DatasetSpec(BaseModel):
+    """A dataset from a `path`, from `data` in memory, or else from the catalog by its `name`.
+
+    >>> DatasetSpec(path="data/heart.csv.gz", target="outcome", drop=["id"]).name
+    'heart'
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+    name: str = Field(default="", min_length=1)
+    #: A file, a glob, a folder or "openml:ID".
+    path: str | None = Field(default=None, min_length=1)
+    #: A DataFrame, an array or a sparse matrix, and its labels unless `target` names them.
+    data: Any = Field(default=None, repr=False)
+    y: Any = Field(default=None, repr=False)
+
+    target: str | int | None = None
+    #: The positive class, or the classes that together are positive against the rest.
+    positive: Cells = ()
+    drop: Columns = ()
+    categorical: Columns = ()
+    #: A column or, with `data`, one value a row.
+    groups: Any = None
+    #: Leave out the classes that are too small for the protocol's splits.
+    drop_rare: bool = False
+
+    format: Format | None = None
+    separator: str | None = Field(default=None, min_length=1, max_length=1)
+    decimal: Literal[".", ","] | None = None
+    header: bool | None = None
+    #: Lines above the table.
+    skip: int | None = Field(default=None, ge=0)
+    encoding: str | None = None
+    sheet: str | int | None = None
+    #: What marks a missing cell, in place of the usual markers.
+    missing: Cells | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_after_path(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and isinstance(fields.get("path"), str | os.PathLike):
+            path = os.fspath(fields["path"])
+            return {**fields, "path": path, "name": fields.get("name") or default_name(path)}
+        return fields
+
+    @field_validator("separator")
+    @classmethod
+    def _can_separate(cls, separator: str | None) -> str | None:
+        if separator and (not separator.isascii() or separator in '"\r\n\0'):
+            raise ValueError("must be an ASCII character other than a quote or a line break")
+        return separator
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        in_memory = self.data is not None
+        if not self.name:
+            raise ValueError("a dataset needs a `name`" + ("" if in_memory else " or a `path`"))
+        if in_memory and self.path is not None:
+            raise ValueError("give `path` or `data`, not both")
+        if self.y is not None and (not in_memory or self.target is not None):
+            raise ValueError("`y` goes with `data`, in place of `target`")
+        if not in_memory and type(self.groups) not in (str, int, type(None)):
+            raise ValueError("`groups` must be a column's name or position")
+        return self
+
+
+def default_name(path: str) -> str:
+    """A file's name without its extensions for format and compression."""
+    if path.startswith(OPENML):
+        return path.replace(":", "-")
+    unpacked = re.sub(r"(?i)(?<=.)\.(gz|bz2|xz|zip)$", "", PurePath(path).name)
+    return re.sub(r"(?<=.)\.[A-Za-z]\w*$", "", unpacked) or "data"

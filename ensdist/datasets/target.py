@@ -1,0 +1,82 @@
+"""The target: which column it is, whether it holds classes, and which of them is positive."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+
+from ensdist.datasets.cells import Cells, as_categories, is_number, label
+from ensdist.datasets.limits import MAX_CLASSES
+from ensdist.datasets.spec import DatasetSpec
+from ensdist.datasets.table import Table
+from ensdist.errors import InputError, suggest
+
+log = logging.getLogger(__name__)
+
+#: Up to this many distinct values, a column can pass for classes whatever its length.
+FEW_CLASSES = 20
+
+
+def choose_target(table: Table, spec: DatasetSpec, set_aside: set[int]) -> int:
+    """The column that the spec names, else the declared class, else the last one not set aside."""
+    if spec.target is not None:
+        return table.find(spec.target, "target")
+    if table.target is not None:
+        return table.target
+    return max(set(range(len(table.names))) - set_aside, default=len(table.names) - 1)
+
+
+def read_labels(table: Table, cells: Cells, column: int, spec: DatasetSpec) -> pd.Categorical:
+    """Each row's class, if it has one. Of two classes, the positive one is the last category."""
+    values = cells.values(column)
+    labels = as_categories(values)
+    place = f"{table.source}: the target, {table.title(column)},"
+    count = len(labels.categories)
+    if count < 2:
+        found = f"only the class {labels.categories[0]!r}" if count else "no labels"
+        raise InputError(f"{place} holds {found}. Set `target` to a column with two or more.")
+    if column not in (table.find(name, "categorical") for name in spec.categorical):
+        is_numeric = isinstance(values, np.ndarray)
+        has_fractions = is_numeric and not all(
+            text.lstrip("-").isdigit() for text in labels.categories
+        )
+        crowded = count > FEW_CLASSES and (has_fractions or count > table.rows / 5)
+        if crowded or (has_fractions and count > max(2, table.rows / 3)):
+            kind = "a continuous quantity" if is_numeric else "names or measurements"
+            raise InputError(
+                f"{place} has {count:,} distinct values in {table.rows:,} rows: it looks like "
+                f"{kind}, and ensdist compares classifiers. Set `target` to the column of classes "
+                "or, if these are classes, list this column under `categorical`."
+            )
+    if spec.positive:
+        return _against_the_rest(labels, spec, place)
+    if count > MAX_CLASSES:
+        raise InputError(
+            f"{place} has {count:,} classes, over the limit of {MAX_CLASSES:,}. "
+            "Merge some, or set `positive` to oppose some to the rest."
+        )
+    return labels
+
+
+def _against_the_rest(labels: pd.Categorical, spec: DatasetSpec, place: str) -> pd.Categorical:
+    classes = list(labels.categories)
+    wanted = {_find_class(label(value), classes, place) for value in spec.positive}
+    positive = [name for name in classes if name in wanted]
+    negative = [name for name in classes if name not in wanted]
+    if not negative:
+        raise InputError(f"{place} has no class besides those in `positive`. Leave one out.")
+    positive_name = "+".join(positive)
+    negative_name = negative[0] if len(negative) == 1 else f"not {positive_name}"
+    codes = np.where(labels.isna(), -1, labels.isin(positive))
+    return pd.Categorical.from_codes(codes, [negative_name, positive_name])
+
+
+def _find_class(text: str, classes: list[str], place: str) -> str:
+    if text in classes:
+        return text
+    if text in ("True", "False"):
+        for spelling in {text.lower(), text.upper()}.intersection(classes):
+            return spelling
+    if is_number(text) and (number := label(pd.to_numeric(text, errors="coerce"))) in classes:
+        return number
+    raise InputError(f"{place} has no class {text!r} for `positive`. {suggest(text, classes)}")
