@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from ensdist import __version__
+from ensdist.cli.compare import compare
 from ensdist.errors import InputError
 
 
@@ -39,3 +40,6 @@ def main() -> None:
     log = logging.getLogger("ensdist")
     log.handlers = [_Notices()]
     log.setLevel(logging.INFO)
+
+
+main.add_command(compare)

@@ -1,0 +1,234 @@
+"""All methods against each other, by the test that suits the number of methods and datasets."""
+
+from dataclasses import dataclass
+from typing import Literal, Unpack, get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import stats
+
+from ensdist.errors import InputError, suggest
+from ensdist.stats.folds import FoldTest, fold_values, usable_fold_test, why_no_fold_test
+from ensdist.stats.groups import Bar, find_groups, place_bars
+from ensdist.stats.paired import (
+    Floats,
+    holm,
+    mean_difference,
+    sign_test,
+    signed_rank_test,
+    subtract,
+    tally,
+)
+from ensdist.stats.ranks import (
+    Friedman,
+    critical_difference,
+    dataset_ranks,
+    friedman,
+    mean_ranks,
+    nemenyi_p,
+    rank_error,
+)
+from ensdist.stats.scores import Scores, Selection, Source, as_scores
+from ensdist.stats.wording import ALPHA, TEST_NAMES, count
+
+Test = Literal["nemenyi", "wilcoxon"]
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The result of `compare`."""
+
+    scores: Scores
+    #: "nemenyi" or "wilcoxon"; on one dataset "corrected" or "paired"; or "none".
+    test: str
+    alpha: float
+    #: Method to mean rank, best first.
+    ranks: pd.Series
+    #: None on one dataset, or of one method.
+    friedman: Friedman | None
+    #: Nemenyi's critical difference; None under another test.
+    cd: float | None
+    #: A row a pair, `a` ranking before `b`. See `compare`.
+    pairs: pd.DataFrame
+    #: Sets of two or more methods that the test does not tell apart.
+    groups: tuple[tuple[str, ...], ...]
+    #: The scores' notes, and what limits this test.
+    notes: tuple[str, ...]
+
+    @property
+    def best(self) -> str:
+        """The method of the best mean rank; of several, the first by name."""
+        return self.ranks.index[0]
+
+    @property
+    def worse(self) -> list[str]:
+        """The methods that are significantly worse than the best, in order of rank."""
+        return self.pairs.loc[self.pairs["winner"] == self.best, "b"].tolist()
+
+    @property
+    def bars(self) -> tuple[Bar, ...]:
+        """The groups, laid out for a critical-difference diagram."""
+        return place_bars(self.ranks, self.groups)
+
+    @property
+    def caption(self) -> str:
+        """The test, alpha and N."""
+        return describe_test(self.scores, self.test, self.alpha, len(self.pairs))
+
+
+def compare(
+    source: Source,
+    *,
+    test: Test | None = None,
+    alpha: float | None = None,
+    fold_test: FoldTest | None = None,
+    **selection: Unpack[Selection],
+) -> Comparison:
+    """Rank the methods and test every pair, keeping the chance of any false difference at alpha.
+
+    Parameters
+    ----------
+    source, **selection
+        As for `select_scores`.
+    test
+        "nemenyi" on mean ranks, or "wilcoxon" with Holm's adjustment. By default Nemenyi's, and
+        Wilcoxon's for two methods. On one dataset neither applies, and the folds are tested.
+    alpha
+        By default the study's, or 0.05.
+    fold_test
+        The test on one dataset: "corrected", the default in every study, or "paired".
+
+    Returns
+    -------
+    Comparison
+        Its `pairs` has the columns `a`, `b`, the mean `difference` a - b; a's `wins`, `ties` and
+        `losses` by the datasets' means, with the two-sided sign test's `p_sign`; the test's
+        `p_raw` and adjusted `p`; and the `winner`, which is "" unless p is at most alpha.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"A": 0.9, "B": 0.8, "C": 0.7}, index=[f"d{i}" for i in range(8)])
+    >>> result = compare(table)
+    >>> result.groups, result.worse, round(result.cd, 2)
+    ((('A', 'B'), ('B', 'C')), ['C'], 1.17)
+    """
+    scores = as_scores(source, **selection)
+    alpha = scores.level(alpha)
+    used = choose_test(scores, test, fold_test)
+    ranks = mean_ranks(scores)
+    n, k = scores.means.shape
+    order = scores.means.columns.get_indexer(ranks.index)
+    first, second = np.triu_indices(k if used != "none" else 0, 1)
+    pairs = judge_pairs(scores, order[first], order[second], used, alpha)
+
+    alike = np.ones((k, k), dtype=bool)
+    alike[first, second] = alike[second, first] = pairs["winner"] == ""
+    omnibus = friedman(scores) if min(n, k) > 1 else None
+    notes = [*scores.notes, *_limits(scores, used, alpha, len(pairs))]
+    if k > 2 and omnibus and omnibus.p > alpha and not alike.all():
+        notes.append(
+            "Friedman's test finds no difference, so Demsar's procedure would stop before the "
+            "pairs. They are shown, adjusted for their number; treat them with caution."
+        )
+    return Comparison(
+        scores=scores,
+        test=used,
+        alpha=alpha,
+        ranks=ranks,
+        friedman=omnibus,
+        cd=critical_difference(k, n, alpha=alpha) if used == "nemenyi" else None,
+        pairs=pairs,
+        groups=find_groups(ranks.index.tolist(), alike),
+        notes=tuple(notes),
+    )
+
+
+def choose_test(scores: Scores, test: Test | None, fold_test: FoldTest | None) -> str:
+    if test is not None and test not in get_args(Test):
+        raise InputError(f"There is no test {test!r}. {suggest(test, get_args(Test))}")
+    n, k = scores.means.shape
+    if k == 1:
+        return "none"
+    if n == 1:
+        return usable_fold_test(scores, fold_test or "corrected")
+    return test or ("wilcoxon" if k == 2 else "nemenyi")
+
+
+def describe_test(scores: Scores, test: str, alpha: float, n_pairs: int) -> str:
+    if test == "none":
+        return f"no test, {scores.coverage}"
+    adjusted = " with Holm's adjustment" if test != "nemenyi" and n_pairs > 1 else ""
+    return f"{TEST_NAMES[test]}{adjusted}, {ALPHA} = {alpha:g}, {scores.coverage}"
+
+
+def judge_pairs(
+    scores: Scores, a: NDArray[np.intp], b: NDArray[np.intp], test: str, alpha: float
+) -> pd.DataFrame:
+    """Test a family of pairs, given as positions of methods, and adjust for its size."""
+    names = np.array(scores.methods, dtype=object)
+    means, merit = scores.means.to_numpy().T, scores.merit.T
+    counts = tally(subtract(merit[a], merit[b]))
+    if not len(a):
+        lead = raw = adjusted = np.empty(0)
+    else:
+        lead, raw = _unadjusted(scores, a, b, test)
+        adjusted = nemenyi_p(lead, len(names)) if test == "nemenyi" else holm(raw)
+    return pd.DataFrame(
+        {
+            "a": names[a],
+            "b": names[b],
+            "difference": mean_difference(means[a], means[b]).mean,
+            **counts,
+            "p_sign": sign_test(**counts),
+            "p_raw": raw,
+            "p": adjusted,
+            "winner": np.where(adjusted <= alpha, np.where(lead > 0, names[a], names[b]), ""),
+        }
+    )
+
+
+def _unadjusted(
+    scores: Scores, a: NDArray[np.intp], b: NDArray[np.intp], test: str
+) -> tuple[Floats, Floats]:
+    """A statistic that is positive where `a` leads, and its two-sided p-value."""
+    n, k = scores.means.shape
+    merit = scores.merit.T
+    if test in ("nemenyi", "ranks"):
+        ranks = dataset_ranks(scores).to_numpy().mean(axis=0)
+        z = (ranks[b] - ranks[a]) / rank_error(k, n)
+        return z, 2 * stats.norm.sf(np.abs(z))
+    if test == "wilcoxon":
+        plus, minus, p = signed_rank_test(merit[a], merit[b])
+        return plus - minus, p
+    folds = fold_values(scores)[:, 0]
+    ratio = scores.test_ratio.iloc[0] if test == "corrected" else 0
+    p = mean_difference(folds[a], folds[b], test_ratio=ratio).p
+    # A method that ranks last for lack of scores gives no evidence on a single dataset.
+    return subtract(merit[a, 0], merit[b, 0]), np.nan_to_num(p, nan=1)
+
+
+def _limits(scores: Scores, test: str, alpha: float, n_pairs: int) -> list[str]:
+    """What the reader should know about the reach of this test on this much data."""
+    n, k = scores.means.shape
+    if k == 1:
+        return ["There is only one method, so nothing is tested."]
+    if test == "none":
+        return [
+            f"Nothing is tested on this single dataset. {why_no_fold_test(scores, 'corrected')}"
+        ]
+    if n == 1:
+        return [
+            f"With one dataset its folds are tested, and the result holds for {scores.datasets[0]} "
+            "alone. Friedman's test needs several datasets."
+        ]
+    if test == "nemenyi":
+        hopeless = critical_difference(k, n, alpha=alpha) > k - 1
+    else:
+        hopeless = n_pairs * 2.0 ** (1 - n) > alpha
+    if not hopeless:
+        return []
+    return [
+        f"{count(n, 'dataset')} are too few for this test to tell any of {k} methods apart at "
+        f"{ALPHA} = {alpha:g}, whatever their scores. Add datasets, or compare fewer methods."
+    ]

@@ -1,0 +1,129 @@
+"""Diagnostics of one dataset's stored out-of-fold probabilities, before calibration."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from ensdist.errors import InputError
+from ensdist.stats.grid import labels_of, method_label, paper_order
+from ensdist.stats.paired import Floats
+
+
+def reliability(
+    predictions: xr.Dataset, *, bins: int = 10, methods: Sequence[str] | None = None
+) -> pd.DataFrame:
+    """How often an event happens, against the probability that each method gave it.
+
+    With two classes the event is the positive class; with more, that the likeliest class is right.
+
+    Parameters
+    ----------
+    predictions
+        From `ensdist.open_predictions`. It is read one method at a time.
+    bins
+        Equal parts of the range from 0 to 1.
+    methods
+        By default all whose trials have all finished.
+
+    Returns
+    -------
+    pandas.DataFrame
+        By (method, bin), for bins in use: the mean `predicted` probability, the `observed`
+        frequency and the `count` of predictions, over all repeats.
+
+    Examples
+    --------
+    >>> predictions = xr.Dataset(
+    ...     {"y": ("row", [0, 1, 1, 1]), "fold": ("row", [0, 0, 1, 1]),
+    ...      "proba": (("row", "label"), [[0.5, 0.5]] * 4)}, {"algorithm": "RF"})
+    >>> reliability(predictions).loc["RF", 5].to_dict()
+    {'predicted': 0.5, 'observed': 0.75, 'count': 4.0}
+    """
+    frames = {}
+    for method, proba, y in _out_of_fold(predictions, methods):
+        if proba.shape[-1] == 2:
+            predicted, happened = proba[..., 1], np.broadcast_to(y == 1, proba.shape[:2])
+        else:
+            predicted, happened = proba.max(axis=-1), proba.argmax(axis=-1) == y
+        # A vote share of 0.3 belongs to the bin that starts there, in single precision too.
+        which = np.minimum(predicted * bins + 1e-6, bins - 1).astype(int).ravel()
+        counts = np.bincount(which)
+        used = np.flatnonzero(counts)
+        frames[method] = pd.DataFrame(
+            {
+                "predicted": np.bincount(which, predicted.ravel())[used] / counts[used],
+                "observed": np.bincount(which, happened.ravel())[used] / counts[used],
+                "count": counts[used],
+            },
+            index=used,
+        )
+    _require_some(frames)
+    return pd.concat(
+        {name: frames[name] for name in paper_order(list(frames))}, names=["method", "bin"]
+    )
+
+
+def bias_variance(predictions: xr.Dataset, *, methods: Sequence[str] | None = None) -> pd.DataFrame:
+    """Split each method's error into squared bias and variance (Kohavi and Wolpert 1996).
+
+    The variance is that of a row's predicted label over the repeats, without small-sample bias.
+    The squared bias is the rest of the error, and so includes the noise of the labels.
+
+    Parameters
+    ----------
+    predictions, methods
+        As for `reliability`. The study needs two repeats or more.
+
+    Returns
+    -------
+    pandas.DataFrame
+        By method: `error`, `bias` (squared) and `variance`.
+
+    Examples
+    --------
+    >>> predictions = xr.Dataset(
+    ...     {"y": ("row", [1]), "fold": (("repeat", "row"), [[0], [0]]),
+    ...      "proba": (("repeat", "row", "label"), [[[1, 0]], [[0, 1]]])}, {"algorithm": "RF"})
+    >>> bias_variance(predictions).loc["RF"].to_dict()
+    {'error': 0.5, 'bias': 0.0, 'variance': 0.5}
+    """
+    repeats = predictions.sizes.get("repeat", 1)
+    if repeats < 2:
+        raise InputError(
+            "Bias and variance need each row predicted twice. Set repeats = 2 or more."
+        )
+    rows = {}
+    for method, proba, y in _out_of_fold(predictions, methods):
+        labels = proba.argmax(axis=-1)
+        shares = (labels[..., None] == np.arange(proba.shape[-1])).mean(axis=0)
+        variance = repeats / (repeats - 1) * (1 - (shares**2).sum(axis=-1)).mean() / 2
+        error = (labels != y).mean()
+        rows[method] = {"error": error, "bias": error - variance, "variance": variance}
+    _require_some(rows)
+    frame = pd.DataFrame.from_dict(rows, "index").rename_axis("method")
+    return frame.loc[paper_order(list(rows))]
+
+
+def _out_of_fold(
+    predictions: xr.Dataset, methods: Sequence[str] | None
+) -> Iterator[tuple[str, Floats, NDArray[np.intp]]]:
+    """Each finished method's (repeats, rows, labels) probabilities, without the holdout rows."""
+    scored = (predictions["fold"].values.reshape(-1, predictions.sizes["row"]) >= 0).any(axis=0)
+    y = predictions["y"].values[scored].astype(np.intp)
+    algorithms, bases = labels_of(predictions, "algorithm"), labels_of(predictions, "base")
+    for i, j in np.ndindex(len(algorithms), len(bases)):
+        method = method_label(algorithms[i], bases[j])
+        if methods is not None and method not in methods:
+            continue
+        own = predictions["proba"].variable.isel(algorithm=i, base=j, missing_dims="ignore")
+        proba = own.load().set_dims(("repeat", "row", "label")).values[:, scored]
+        if not np.isnan(proba).any():
+            yield method, proba, y
+
+
+def _require_some(results: dict) -> None:
+    if not results:
+        raise InputError("No chosen method has finished this dataset. Let the study run.")

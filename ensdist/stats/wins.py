@@ -1,0 +1,116 @@
+"""Wins, ties and losses over datasets, and the paper's sign test on them."""
+
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ensdist.stats.folds import FOLD_ALPHA, FoldTest, outcomes, usable_fold_test
+from ensdist.stats.paired import critical_wins, tally
+from ensdist.stats.ranks import critical_difference, mean_ranks
+from ensdist.stats.scores import Scores, Selection, Source, as_scores
+from ensdist.stats.wording import ALPHA, TEST_NAMES
+
+
+def win_tie_loss(
+    source: Source,
+    *,
+    alpha: float | None = None,
+    fold_test: FoldTest | None = None,
+    **selection: Unpack[Selection],
+) -> pd.DataFrame:
+    """On how many datasets each method wins against, ties with and loses to each other one.
+
+    A win is a difference that the test on folds finds at 0.05; without folds, a better mean.
+
+    Parameters
+    ----------
+    source, **selection
+        As for `select_scores`.
+    alpha
+        The level of the sign test. As in the paper it is one-sided, and not adjusted.
+    fold_test
+        "corrected" or "paired"; by default the study's.
+
+    Returns
+    -------
+    pandas.DataFrame
+        By ordered pair (`a`, `b`): `wins`, `ties`, `losses`, and whether a `beats` b, that is,
+        whether its wins and half its ties reach `critical_wins`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"A": [0.9] * 6, "B": [0.8] * 5 + [0.9]}, index=list("uvwxyz"))
+    >>> win_tie_loss(table).loc["A", "B"].to_dict()
+    {'wins': 5, 'ties': 1, 'losses': 0, 'beats': False}
+    """
+    scores = as_scores(source, **selection)
+    alpha, test = scores.level(alpha), usable_fold_test(scores, fold_test)
+    n, k = scores.means.shape
+    results = np.zeros((k, k, n), dtype=np.intp)
+    for a in range(k - 1):
+        results[a, a + 1 :] = outcomes(scores, a, np.arange(a + 1, k), test)
+    results = results - results.swapaxes(0, 1)
+    index = pd.MultiIndex.from_product([scores.methods] * 2, names=["a", "b"])
+    distinct = ~np.eye(k, dtype=bool).ravel()
+    frame = count_wins(results.reshape(-1, n), alpha).set_index(index)[distinct]
+    frame.attrs["caption"] = (
+        f"Wins, ties and losses for {scores.title}. {rule(scores, test, alpha)}"
+    )
+    return frame
+
+
+def dominating(
+    source: Source,
+    *,
+    alpha: float | None = None,
+    fold_test: FoldTest | None = None,
+    **selection: Unpack[Selection],
+) -> list[str]:
+    """Of the methods within one critical difference of the best, those that none of them beats.
+
+    This is the rule of the paper's Table 3. The methods come best first.
+
+    Parameters
+    ----------
+    source, alpha, fold_test, **selection
+        As for `win_tie_loss`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"A": 0.9, "B": 0.9, "C": 0.7}, index=[f"d{i}" for i in range(8)])
+    >>> dominating(table)
+    ['A', 'B']
+    """
+    scores = as_scores(source, **selection)
+    ranks = mean_ranks(scores)
+    n, k = scores.means.shape
+    if k == 1:
+        return scores.methods
+    cd = critical_difference(k, n, alpha=scores.level(alpha))
+    leaders = ranks.index[ranks - ranks.iloc[0] < cd]
+    pairs = win_tie_loss(scores, alpha=alpha, fold_test=fold_test).reset_index()
+    beaten = set(pairs.loc[pairs["beats"] & pairs["a"].isin(leaders), "b"])
+    return [method for method in leaders if method not in beaten]
+
+
+def count_wins(results: NDArray[np.intp], alpha: float) -> pd.DataFrame:
+    """Tally (pairs, datasets) outcomes, and apply the sign test."""
+    frame = pd.DataFrame(tally(results))
+    needed = critical_wins(results.shape[-1], alpha=alpha)
+    return frame.assign(beats=frame["wins"] + frame["ties"] // 2 >= needed)
+
+
+def rule(scores: Scores, test: str, alpha: float) -> str:
+    """What counts as a win and as beating, in words."""
+    n = len(scores.datasets)
+    win = (
+        "a better mean" if test == "none" else f"decided by the {TEST_NAMES[test]} at {FOLD_ALPHA}"
+    )
+    needed = critical_wins(n, alpha=alpha)
+    enough = f"needs {needed} wins, counting half the ties" if needed <= n else "cannot be passed"
+    return (
+        f"A win is {win}. The one-sided sign test at {ALPHA} = {alpha:g} {enough}; "
+        f"{scores.coverage}."
+    )

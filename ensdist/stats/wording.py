@@ -1,0 +1,55 @@
+"""How numbers and names are worded, the same in text, tables, figures and the explorer."""
+
+from collections.abc import Iterable
+
+TEST_NAMES = {
+    "nemenyi": "Nemenyi test",
+    "wilcoxon": "Wilcoxon signed-rank test",
+    "ranks": "z-test on mean ranks",
+    "corrected": "corrected t-test on folds (Nadeau-Bengio)",
+    "paired": "paired t-test on folds",
+    "none": "no test",
+}
+CALIBRATION_NAMES = {"none": "uncalibrated", "isotonic": "isotonic", "platt": "Platt"}
+ALPHA = "\N{GREEK SMALL LETTER ALPHA}"
+
+
+def listing(names: Iterable[str], *, most: int = 20) -> str:
+    """Names as a phrase.
+
+    >>> listing("ABC"), listing("ABCDE", most=2)
+    ('A, B and C', 'A, B and 3 more')
+    """
+    items = list(names)
+    if len(items) > most + 1:
+        items = [*items[:most], f"{len(items) - most} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def count(number: int, noun: str) -> str:
+    """A number with its noun.
+
+    >>> count(1, "dataset"), count(3, "dataset")
+    ('1 dataset', '3 datasets')
+    """
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def format_p(p: float, *, named: bool = False) -> str:
+    """A p-value, never as 0.
+
+    >>> format_p(0.04716), format_p(0.0, named=True)
+    ('0.047', 'p < 0.001')
+    """
+    if p < 0.001:
+        return "p < 0.001" if named else "<0.001"
+    return f"p = {p:.3f}" if named else f"{p:.3f}"
+
+
+def calibration_name(calibration: str) -> str:
+    return CALIBRATION_NAMES.get(calibration, calibration)
+
+
+def capitalised(text: str) -> str:
+    """With a capital first letter, and unlike `str.capitalize` with the rest unchanged."""
+    return text[:1].upper() + text[1:]

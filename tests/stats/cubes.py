@@ -1,0 +1,59 @@
+"""Made-up results, shaped like a store's."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ensdist.cube import DIAGNOSTICS, METRICS, PAPER_METHODS, SCORE_DIMS, TRIAL_DIMS, Status
+from ensdist.stats.grid import method_family
+
+
+def make_cube(methods=PAPER_METHODS, datasets=6, repeats=2, folds=5, seed=0, **attrs):
+    """A finished cube in which each method has a skill of its own, and each dataset a level."""
+    rng = np.random.default_rng(seed)
+    families = [method_family(method) for method in methods]
+    coords = {
+        "dataset": [f"d{i}" for i in range(datasets)],
+        "algorithm": list(dict.fromkeys(algorithm for algorithm, _ in families)),
+        "base": list(dict.fromkeys(base for _, base in families)),
+        "calibration": ["none", "isotonic"],
+        "repeat": range(repeats),
+        "fold": range(folds),
+    }
+    cube = xr.Dataset(coords=coords, attrs=attrs)
+
+    def noise(scale, *dims):
+        return xr.DataArray(rng.normal(0, scale, [cube.sizes[dim] for dim in dims]), dims=dims)
+
+    names = np.full((cube.sizes["algorithm"], cube.sizes["base"]), "", dtype=object)
+    for method, (algorithm, base) in zip(methods, families, strict=True):
+        names[coords["algorithm"].index(algorithm), coords["base"].index(base)] = method
+    cube["method"] = ("algorithm", "base"), names
+    planned = cube["method"] != ""
+    skill = (
+        noise(0.02, "algorithm", "base") + noise(0.012, *TRIAL_DIMS[:3]) + noise(0.04, "dataset")
+    )
+    for variable in (*METRICS, *DIAGNOSTICS):
+        merit = 0.8 + skill + noise(0.01, *variable.dims) + noise(0.01, "algorithm")
+        values = merit if variable.direction == "higher" else 1.1 - merit
+        cube[variable.name] = values.where(planned).transpose(*variable.dims)
+        cube[variable.name].attrs = variable.attrs
+    cube["fit_seconds"] = cube["fit_seconds"] * np.exp(noise(1.2, "algorithm", "base"))
+    cube["status"] = xr.where(cube["kappa"].notnull(), Status.DONE, 0).astype("int8")
+    assert cube["acc"].dims == SCORE_DIMS
+    return cube
+
+
+def mark(cube, status, **where):
+    """A copy in which some trials have another status, and so no scores."""
+    cube = cube.copy(deep=True)
+    cube["status"].loc[where] = status
+    cube["status"] = cube["status"].where(cube["method"] != "", 0)
+    for variable in (*METRICS, *DIAGNOSTICS):
+        cube[variable.name].loc[where] = np.nan
+    return cube
+
+
+def wide(rows, columns="ABC"):
+    """A table of mean scores, a row a dataset."""
+    return pd.DataFrame(rows, [f"d{i}" for i in range(len(rows))], list(columns)[: len(rows[0])])
