@@ -1,19 +1,22 @@
 """From a table to a dataset: give each column its role, and each feature its type."""
 
+import logging
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from ensdist.datasets.cells import NO_NUMBER, Cells, is_number
+from ensdist.datasets.cells import Cells
 from ensdist.datasets.dataset import Dataset
+from ensdist.datasets.features import read_feature
 from ensdist.datasets.limits import check_shape
 from ensdist.datasets.spec import DatasetSpec
-from ensdist.datasets.table import Table, Values
+from ensdist.datasets.table import Table
 from ensdist.datasets.target import choose_target, read_labels
 from ensdist.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -48,81 +51,48 @@ def assign_roles(table: Table, spec: DatasetSpec) -> Roles:
 
 def assemble(table: Table, roles: Roles, spec: DatasetSpec) -> Dataset:
     """The dataset of the table's rows that have a label."""
-    check_shape(table.source, table.rows, len(roles.features))
-    cells = Cells(table, spec)
-    labels = read_labels(table, cells, roles.target, spec)
-    labelled = ~labels.isna()
+    labels = read_labels(table, roles.target, spec)
+    if (unlabelled := labels.isna()).any():
+        log.warning(
+            "%s: left out %d row(s) with no label, the first at %s. If a class is called NA or "
+            "the like, set `missing`.",
+            *(table.source, unlabelled.sum(), table.line(unlabelled.argmax())),
+        )
+        table, labels = table.take(~unlabelled), labels[~unlabelled]
 
-    by_column = np.empty((len(roles.features), labelled.sum()))
+    cells = Cells(table, spec)
+    by_column = np.empty((len(roles.features), table.rows))
     levels = {}
     for position, column in enumerate(roles.features):
-        is_categorical = column in roles.categorical
-        values = cells.categories(column) if is_categorical else _feature(table, cells, column)
-        values = values[labelled]
+        is_listed = column in roles.categorical
+        values = cells.categories(column) if is_listed else read_feature(table, cells, column)
         if isinstance(values, pd.Categorical):
-            values = values.remove_unused_categories()
             levels[position] = tuple(values.categories)
             values = np.where(values.isna(), np.nan, values.codes)
         by_column[position] = values
 
     names = table.distinct_names()
-    dataset = Dataset(
+    return Dataset(
         name=spec.name,
         X=np.ascontiguousarray(by_column.T),
-        y=labels.codes[labelled].astype(np.intp),
+        y=labels.codes.astype(np.intp),
         classes=tuple(labels.categories),
         columns=tuple(names[column] for column in roles.features),
         levels=levels,
-        groups=None if roles.groups is None else _groups(table, cells, roles.groups, labelled),
+        groups=None if roles.groups is None else _groups(table, cells, roles.groups),
     )
-    if levels:
-        widest = max(levels, key=lambda position: len(levels[position]))
+
+
+def check_width(table: Table, roles: Roles, dataset: Dataset) -> None:
+    if dataset.levels:
+        widest, levels = max(dataset.levels.items(), key=lambda item: len(item[1]))
         title = table.title(roles.features[widest])
-        remedy = f"Start by listing {title}, with its {len(levels[widest]):,} levels, under `drop`."
+        remedy = f"Start by listing {title}, with its {len(levels):,} levels, under `drop`."
         check_shape(f"{table.source}, one-hot encoded", len(dataset.y), dataset.width, remedy)
-    return dataset
 
 
-def _feature(table: Table, cells: Cells, column: int) -> Values:
-    values = cells.values(column)
-    if isinstance(values, np.ndarray):
-        for row in np.flatnonzero(np.isinf(values)):
-            raise InputError(
-                f"{table.cell(row, column)}: the value is infinite. Correct it, or have it read "
-                f'as missing with `missing = ["{values[row]}"]`.'
-            )
-    elif isinstance(table.columns[column], pa.Array):
-        _refuse_stray_words(table, values, column)
-    return values
-
-
-def _refuse_stray_words(table: Table, values: pd.Categorical, column: int) -> None:
-    """A column of numbers with a few words in it is a mistake, and not a set of categories."""
-    levels = [level for level in values.categories if level.lower() not in NO_NUMBER]
-    words = [level for level in levels if not is_number(level)]
-    is_word = values.isin(words)
-    numbers = values.isin(levels).sum() - is_word.sum()
-    # Codes such as 2, 3, 4, "5more" are a few levels, each of them frequent.
-    are_codes = len(levels) <= 10 and is_word.sum() >= max(5, len(values) / 10)
-    if not levels or are_codes or numbers < is_word.sum():
-        return
-    if not words:
-        raise InputError(
-            f"{table.source}, {table.title(column)}: the numbers do not agree on a decimal mark "
-            "or a unit. Spell them alike, check `decimal`, or list the column under `categorical`."
-        )
-    row = int(is_word.argmax())
-    raise InputError(
-        f"{table.cell(row, column)}: {values[row][:60]!r} is not a number, but {numbers:,} other "
-        "cells of the column are. Correct it, list it under `missing`, or list the column under "
-        "`categorical` or `drop`."
-    )
-
-
-def _groups(
-    table: Table, cells: Cells, column: int, labelled: NDArray[np.bool_]
-) -> NDArray[np.intp]:
+def _groups(table: Table, cells: Cells, column: int) -> NDArray[np.intp]:
     groups = cells.categories(column)
-    for row in np.flatnonzero(groups.isna() & labelled):
+    for row in np.flatnonzero(groups.isna()):
         raise InputError(f"{table.cell(row, column)}: the group is missing. Give each row one.")
-    return pd.factorize(groups.codes[labelled])[0]
+    return pd.factorize(groups.codes)[0]

@@ -33,8 +33,10 @@ _SAMPLE_ROWS = 1_000
 
 
 def _number_pattern(decimal: str) -> str:
-    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{_GROUPERS}{_OTHER_MARK[decimal]}][0-9]{{3}})+)"
-    digits = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    fraction = f"[{decimal}][0-9]*"
+    plain = f"(?:[0-9]+(?:{fraction})?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    thousand = f"[{_GROUPERS}{_OTHER_MARK[decimal]}][0-9]{{3}}"
+    digits = f"{plain}|[1-9][0-9]{{0,2}}(?:{thousand})+(?:{fraction})?"
     sign = "[-+\N{MINUS SIGN}]?"
     return f"^(?:{sign}(?:{_UNIT})?|{_UNIT}{sign})(?:{digits}|(?i:inf|infinity))(?:{_UNIT})?$"
 
@@ -111,6 +113,12 @@ class Cells:
             return categories.remove_categories(markers)
         return categories
 
+    def count_distinct(self, column: int) -> int:
+        cells = self._table.columns[column]
+        if isinstance(cells, pa.Array):
+            return pc.count_distinct(self._text(column)).as_py()
+        return pd.Series(cells).nunique()
+
     def _text(self, column: int) -> pa.Array:
         text = pc.utf8_trim_whitespace(self._table.columns[column])
         return pc.if_else(pc.is_in(text, self._missing), None, text)
@@ -124,7 +132,7 @@ class Cells:
         text = pc.if_else(pc.is_in(pc.utf8_lower(text), self._no_number), None, text)
         allowed = self._given_decimal or ".,"
         marks = [mark for mark in allowed if _all_match(text, _NUMBER[mark])]
-        if not marks or text.null_count == len(text):
+        if not marks or text.null_count == len(text) or _mixes_units(text):
             return None
         if len(marks) == 2 and self._decimal is None:
             self._refuse_commas(text, column)
@@ -136,7 +144,7 @@ class Cells:
         if row >= 0:
             raise InputError(
                 f"{self._table.cell(row, column)}: the comma in {text[row].as_py()!r} may mark "
-                'decimals or thousands. Set `decimal = ","` or `decimal = "."`.'
+                'decimals or thousands. Set `decimal` to "," or ".", or save plain numbers.'
             )
 
     @cached_property
@@ -167,6 +175,12 @@ def _all_match(text: pa.Array, pattern: str) -> bool:
     return pc.all(pc.match_substring_regex(text, pattern), min_count=0).as_py()
 
 
-def _plainly_spelt(text: pa.Array, decimal: str) -> pa.Array | None:
+def _mixes_units(text: pa.Array) -> bool:
+    """Whether there are two units, or percentages beside plain numbers that may be fractions."""
+    units = set(pc.unique(pc.replace_substring_regex(text.drop_null(), "[^%$€£¥]", "")).to_pylist())
+    return len(units - {""}) > 1 or {"", "%"} <= units
+
+
+def _plainly_spelt(text: pa.Array, decimal: str) -> pa.Array:
     text = pc.replace_substring_regex(text, f"{_UNIT}|[{_GROUPERS}{_OTHER_MARK[decimal]}]", "")
     return pc.replace_substring(pc.replace_substring(text, "\N{MINUS SIGN}", "-"), ",", ".")

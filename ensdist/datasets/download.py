@@ -40,18 +40,18 @@ def is_offline() -> bool:
     return os.environ.get("ENSDIST_OFFLINE", "") not in ("", "0")
 
 
-def find_local(file: RemoteFile) -> Path | None:
+def find_local(name: str) -> Path | None:
     """Where the file lies in the cache or in a mirror that is a folder."""
     mirror = os.environ.get("ENSDIST_MIRROR", "")
     folders = [cache_folder()]
     if mirror and not _is_url(mirror):
         folders.append(Path(mirror.removeprefix("file://")).expanduser())
-    return next((path for f in folders if (path := f / file.name).is_file()), None)
+    return next((path for f in folders if (path := f / name).is_file()), None)
 
 
 def fetch(file: RemoteFile) -> Path:
     """The path of a copy with the right checksum. No file that exists is ever replaced."""
-    if path := find_local(file):
+    if path := find_local(file.name):
         if not file.matches(path.read_bytes()):
             raise _wrong_checksum(file, path, "Move it away, or put the right file in its place.")
         return path
@@ -72,7 +72,7 @@ def fetch(file: RemoteFile) -> Path:
             continue
         if file.matches(content):
             log.info("Downloaded %s from %s", file.name, url)
-            return _keep(content, cache_folder() / file.name)
+            return keep(content, cache_folder() / file.name)
         altered = url
         if url in mirror_urls:
             break
@@ -112,7 +112,7 @@ def _download(url: str) -> bytes:
     return bytes(content)
 
 
-def _keep(content: bytes, path: Path) -> Path:
+def keep(content: bytes, path: Path) -> Path:
     """Write through a rename, so that neither a kill nor a second process leaves half a file."""
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:

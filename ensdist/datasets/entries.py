@@ -42,7 +42,7 @@ def expand(entry: str | Path | DatasetSpec, folder: Path) -> list[DatasetSpec]:
     if spec.path.startswith(OPENML):
         openml_id(spec.path)
         return [spec]
-    path = folder / Path(spec.path).expanduser()
+    path = folder / _expanded(spec.path)
     if path.is_file():
         return [spec.model_copy(update={"path": str(path)})]
     paths = data_files(_matches(spec.path, folder))
@@ -105,10 +105,14 @@ def _spec_of(entry: str | Path, folder: Path) -> DatasetSpec:
     return DatasetSpec(path=entry)
 
 
+def _expanded(path: str) -> Path:
+    return Path(path).expanduser() if path.startswith("~/") else Path(path)
+
+
 def _matches(pattern: str, folder: Path) -> list[Path]:
     if re.match(r"\w+://", pattern):
         raise InputError(f"{pattern} is a URL. Download the file, and give its path.")
-    expanded = Path(pattern).expanduser()
+    expanded = _expanded(pattern)
     path = folder / expanded
     if path.is_dir():
         return sorted(path.iterdir())

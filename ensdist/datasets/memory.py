@@ -31,7 +31,7 @@ def table_of(data: Any, source: str, format: str, y: Any = None) -> Table:
     else:
         names = [""] * data.shape[1]
         parts = (data.toarray() if hasattr(data, "toarray") else np.asanyarray(data)).T
-    table = Table(source, format, names, [_column(part, source) for part in parts])
+    table = Table(source, format, names, [column_of(part, source) for part in parts])
     if y is None:
         return table
     _check_aligned(data, y, source)
@@ -47,7 +47,7 @@ def with_column(table: Table, name: str, values: Any) -> Table:
             f"{table.source}: `{name}` has shape {values.shape}, but the features have "
             f"{table.rows:,} rows. Give one value a row."
         )
-    columns = [*table.columns, _column(values, table.source)]
+    columns = [*table.columns, column_of(values, table.source)]
     return replace(table, names=[*table.names, name], columns=columns)
 
 
@@ -61,9 +61,11 @@ def _check_aligned(data: Any, y: Any, source: str) -> None:
         )
 
 
-def _column(values: Any, source: str) -> Column:
-    if type(values) is np.ndarray and values.dtype.kind == "f":
-        return values.astype(np.float64, copy=False)
+def column_of(values: Any, source: str) -> Column:
+    if type(values) is np.ndarray and values.dtype.kind in "fiu":
+        numbers = values.astype(np.float64, copy=False)
+        if values.dtype.kind == "f" or values.itemsize < 8:
+            return numbers
     series = pd.Series(values)
     if isinstance(series.dtype, pd.CategoricalDtype) or types.is_bool_dtype(series):
         return pd.Categorical(series)

@@ -1,7 +1,7 @@
 """A table: the columns of a file as its reader found them, before any is chosen as the target."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -15,6 +15,15 @@ from ensdist.errors import InputError, suggest
 Values: TypeAlias = NDArray[np.float64] | pd.Categorical
 #: Values whose type the file declares, or else text, whose type is yet to be told.
 Column: TypeAlias = Values | pa.Array
+
+
+def printable(text: str) -> str:
+    r"""Text with control characters escaped, so that it cannot steer a terminal.
+
+    >>> print(printable("caf\xe9\x1b[2J"))
+    café\x1b[2J
+    """
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +45,16 @@ class Table:
     @property
     def rows(self) -> int:
         return len(self.columns[0]) if self.columns else 0
+
+    def take(self, rows: NDArray[np.bool_]) -> "Table":
+        """The table of the rows that are marked."""
+        if rows.all():
+            return self
+        mask = pa.array(rows)
+        columns = [c.filter(mask) if isinstance(c, pa.Array) else c[rows] for c in self.columns]
+        lines = np.arange(1, self.rows + 1) if self.lines is None else np.asarray(self.lines)
+        line_word = "row" if self.lines is None else self.line_word
+        return replace(self, columns=columns, lines=lines[rows].tolist(), line_word=line_word)
 
     def name(self, column: int) -> str:
         return self.names[column] or f"column {column}"

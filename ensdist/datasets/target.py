@@ -1,6 +1,6 @@
 """The target: which column it is, whether it holds classes, and which of them is positive."""
 
-import logging
+import re
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,7 @@ from ensdist.datasets.spec import DatasetSpec
 from ensdist.datasets.table import Table
 from ensdist.errors import InputError, suggest
 
-log = logging.getLogger(__name__)
-
+TARGET_NAME = re.compile(r"(?i)class|target|label|outcome|species|diagnosis")
 #: Up to this many distinct values, a column can pass for classes whatever its length.
 FEW_CLASSES = 20
 
@@ -26,9 +25,24 @@ def choose_target(table: Table, spec: DatasetSpec, set_aside: set[int]) -> int:
     return max(set(range(len(table.names))) - set_aside, default=len(table.names) - 1)
 
 
-def read_labels(table: Table, cells: Cells, column: int, spec: DatasetSpec) -> pd.Categorical:
+def named_as_target(table: Table) -> int | None:
+    """The last column whose name is one that people give to classes."""
+    named = [column for column, name in enumerate(table.names) if TARGET_NAME.fullmatch(name)]
+    return max(named, default=None)
+
+
+def possible_targets(table: Table, spec: DatasetSpec) -> list[int]:
+    """The columns near either end that have few enough values to be classes."""
+    columns = range(len(table.names))
+    cells = Cells(table, spec)
+    most = min(FEW_CLASSES, max(2, table.rows // 3))
+    near_an_end = sorted({*columns[:100], *columns[-100:]})
+    return [c for c in near_an_end if 2 <= cells.count_distinct(c) <= most]
+
+
+def read_labels(table: Table, column: int, spec: DatasetSpec) -> pd.Categorical:
     """Each row's class, if it has one. Of two classes, the positive one is the last category."""
-    values = cells.values(column)
+    values = Cells(table, spec).values(column)
     labels = as_categories(values)
     place = f"{table.source}: the target, {table.title(column)},"
     count = len(labels.categories)
@@ -43,10 +57,12 @@ def read_labels(table: Table, cells: Cells, column: int, spec: DatasetSpec) -> p
         crowded = count > FEW_CLASSES and (has_fractions or count > table.rows / 5)
         if crowded or (has_fractions and count > max(2, table.rows / 3)):
             kind = "a continuous quantity" if is_numeric else "names or measurements"
+            others = ", ".join(repr(table.reference(c)) for c in possible_targets(table, spec)[:8])
             raise InputError(
                 f"{place} has {count:,} distinct values in {table.rows:,} rows: it looks like "
                 f"{kind}, and ensdist compares classifiers. Set `target` to the column of classes "
                 "or, if these are classes, list this column under `categorical`."
+                + (f" Columns with few values: {others}." if others else "")
             )
     if spec.positive:
         return _against_the_rest(labels, spec, place)

@@ -1,29 +1,84 @@
-"""One reader a file format. Each makes a `Table` of a file's bytes."""
+"""One reader a file format. Each makes a `Table` of a file's bytes, which tell their format."""
 
+import re
+from collections.abc import Callable
 from pathlib import Path
 
 from ensdist.datasets.formats.arff import read_arff
 from ensdist.datasets.formats.delimited import read_delimited
+from ensdist.datasets.formats.excel import read_excel
+from ensdist.datasets.formats.libsvm import is_libsvm, read_libsvm
+from ensdist.datasets.formats.matrices import read_mat, read_npz
+from ensdist.datasets.formats.parquet import read_parquet
 from ensdist.datasets.formats.text import to_utf8
-from ensdist.datasets.formats.unpacking import read_unpacked
-from ensdist.datasets.memory import table_of
+from ensdist.datasets.formats.unpacking import ZIP, read_unpacked, zip_members
 from ensdist.datasets.spec import DatasetSpec
-from ensdist.datasets.table import Table
+from ensdist.datasets.table import Table, printable
+from ensdist.errors import InputError
+
+Reader = Callable[[bytes, str, DatasetSpec], Table]
+
+_BINARY: dict[str, Reader] = {
+    "excel": read_excel,
+    "parquet": read_parquet,
+    "mat": read_mat,
+    "npz": read_npz,
+}
+_TEXT: dict[str, Reader] = {
+    "csv": read_delimited,
+    "tsv": read_delimited,
+    "arff": read_arff,
+    "keel": read_arff,
+    "libsvm": read_libsvm,
+}
+_NOT_READ = {
+    b"\xd0\xcf\x11\xe0": "an Excel 97 or password-protected workbook",
+    b"\x89HDF": "an HDF5 file",
+    b"\x80\x04\x95": "a pickle, which could run code",
+    b"\x80\x05\x95": "a pickle, which could run code",
+    b"\x1f\x9d": "packed by Unix compress",
+    b"version https://git-lfs": "a Git LFS pointer, not the data that it points to",
+}
 
 
 def read_file(path: Path, spec: DatasetSpec) -> Table:
-    return read_content(read_unpacked(path), path.name, spec)
+    return read_content(read_unpacked(path), printable(path.name), spec)
 
 
 def read_content(content: bytes, source: str, spec: DatasetSpec) -> Table:
-    if content.startswith(b"MATLAB"):
-        import io
-
-        from scipy.io import loadmat
-
-        arrays = loadmat(io.BytesIO(content))
-        return table_of(arrays["X"], source, "MATLAB", arrays["Y"])
+    format = spec.format or _binary_format(content, source)
+    if format in _BINARY:
+        return _BINARY[format](content, source, spec)
     text = to_utf8(content, source, spec.encoding)
-    if text.lstrip().startswith((b"@", b"%")):
-        return read_arff(text, source, spec)
-    return read_delimited(text, source, spec)
+    return _TEXT[format or _text_format(text, source)](text, source, spec)
+
+
+def _binary_format(content: bytes, source: str) -> str | None:
+    for magic, what in _NOT_READ.items():
+        if content.startswith(magic):
+            raise InputError(f"{source} is {what}. Save the data as CSV, .xlsx or Parquet.")
+    if content.startswith(b"PAR1") and b"\0" in content:
+        return "parquet"
+    if content.startswith(b"MATLAB") and content[126:128] in (b"IM", b"MI"):
+        return "mat"
+    if content.startswith(b"\x93NUMPY"):
+        return "npz"
+    if not content.startswith(ZIP):
+        return None
+    members = zip_members(content, source)
+    if "xl/workbook.xml" in members:
+        return "excel"
+    if all(member.endswith(".npy") for member in members):
+        return "npz"
+    raise InputError(
+        f"{source} is an archive of {len(members)} files, and no Excel workbook. "
+        "Unpack it or, if it is a spreadsheet, save it as .xlsx or CSV."
+    )
+
+
+def _text_format(text: bytes, source: str) -> str:
+    if re.search(rb"(?im)^[ \t]*@(relation|attribute)\s", text[:1_000_000]):
+        return "arff"
+    if re.match(rb'(?i)\s*(<!doctype|<html|<\?xml|(\[\s*)?\{\s*"|\[\s*\[)', text):
+        raise InputError(f"{source} holds HTML, XML or JSON, not a table. Save the data as CSV.")
+    return "libsvm" if is_libsvm(text) else "csv"

@@ -3,10 +3,11 @@
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from ensdist.datasets.cells import MISSING, is_number, label
@@ -19,6 +20,7 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _TOKEN = re.compile(rf"""{_QUOTED}|[,%]|[^,%'"\s][^,%\s]*|['"]""")
 _ATTRIBUTE = re.compile(rf"({_QUOTED}|[^\s{{]+)\s*(.*)")
 _NOMINAL = re.compile(rf"\{{((?:{_QUOTED}|[^}}])*+)\}}")
+_FREE_TEXT = ("string", "date")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 Lines = Iterator[tuple[int, str]]
@@ -56,6 +58,8 @@ class _Attribute:
         if self.kind == "numeric":
             return numbers
         codes = np.nan_to_num(numbers, nan=-1).astype(np.intp)
+        if self.kind == "date":
+            return pa.array(list(self.codes), pa.string()).take(pa.array(codes, mask=codes < 0))
         return pd.Categorical.from_codes(codes, list(self.codes))
 
 
@@ -67,10 +71,12 @@ def read_arff(text: bytes, source: str, spec: DatasetSpec) -> Table:
     check_shape(source, len(rows), len(attributes))
     markers = MISSING if spec.missing is None else frozenset(map(label, spec.missing))
 
-    # What a sparse row leaves out is 0: the number, or the first level.
+    # What a sparse row leaves out is 0: the number, or the first level if any is declared.
     numbers = np.zeros((len(rows), len(attributes)))
+    undeclared = [n for n, attribute in enumerate(attributes) if attribute.kind in _FREE_TEXT]
     for row, (number, line) in zip(numbers, rows, strict=True):
         place = f"{source}, line {number}"
+        row[undeclared] = np.nan
         split = _sparse_row if line.startswith("{") else _dense_row
         for column, token in split(line, len(attributes), place):
             try:
@@ -93,8 +99,6 @@ def read_arff(text: bytes, source: str, spec: DatasetSpec) -> Table:
 
 def _with_roles(table: Table, roles: dict[str, list[str]]) -> Table:
     """Apply KEEL's @inputs and @outputs."""
-    from dataclasses import replace
-
     inputs = {table.find(name, "@inputs") for name in roles.get("@input", [])}
     outputs = [table.find(name, "@outputs") for name in roles.get("@output", [])]
     target = outputs[-1] if outputs else None

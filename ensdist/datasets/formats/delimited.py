@@ -1,23 +1,143 @@
-"""Delimited text."""
+"""Delimited text. Arrow splits a regular file; the `csv` module splits, and explains, the rest."""
 
 import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 
 import pyarrow as pa
+from pyarrow import csv as arrow_csv
 
 from ensdist.datasets.cells import is_number
+from ensdist.datasets.formats import grid
+from ensdist.datasets.formats.grid import Layout, Row
+from ensdist.datasets.limits import MAX_COLUMNS, check_shape
 from ensdist.datasets.spec import DatasetSpec
 from ensdist.datasets.table import Table
 from ensdist.errors import InputError
 
+#: In order of preference. A space stands for any run of spaces and tabs.
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+_BADLY_SPLIT = re.compile(r'[\t;,|"]|\d +\d')
+_HEAD_BYTES = 1_000_000
+_BLOCK_BYTES = 1 << 24
+
 
 def read_delimited(text: bytes, source: str, spec: DatasetSpec) -> Table:
-    lines = text.decode().split("\n")
-    separator = spec.separator or max(",;\t", key=lines[0].count)
-    rows = {n: row for n, row in enumerate(csv.reader(lines, delimiter=separator), 1) if row}
-    if len({len(row) for row in rows.values()}) != 1:
-        raise InputError(f"{source}: the rows differ in length. Correct them.")
-    first = rows[min(rows)]
-    header = not any(map(is_number, first)) if spec.header is None else spec.header
-    names = [name.strip() for name in rows.pop(min(rows))] if header else [""] * len(first)
-    columns = [pa.array(column) for column in zip(*rows.values(), strict=True)]
-    return Table(source, "CSV", names, columns, lines=list(rows))
+    skip = spec.skip or 0
+    separator = spec.separator or ("\t" if spec.format == "tsv" else None)
+    if hint := re.match(rb'"?sep=([ -~\t])"?[,;\t]*\n', text):  # Excel's convention
+        separator, skip = separator or hint[1].decode(), max(skip, 1)
+    check_shape(source, text.count(b"\n") - 1, 1)
+    top = _top(text, skip, source)
+    separator = separator or max(_SEPARATORS, key=lambda each: _fit(top, each))
+
+    head = list(islice(_rows(text, separator, skip, source), max(1, min(len(top), grid.HEAD_ROWS))))
+    layout = grid.find_layout(head, source, spec)
+    columns, lines = _split_regular(text, separator, layout, source) or grid.gather(
+        _rows(text, separator, skip, source), layout, source
+    )
+    format = f"text separated by {_SEPARATORS.get(separator, repr(separator))}"
+    format += ", with a header" if any(layout.names) else ", without a header"
+    return grid.tidy(Table(source, format, layout.names, columns, lines=lines))
+
+
+def _top(text: bytes, skip: int, source: str) -> list[str]:
+    """The first lines that are not blank: fewer if they are long."""
+    lines: list[str] = []
+    size = 0
+    for line in filter(bytes.strip, islice(io.BytesIO(text), skip, None)):
+        if len(line) > MAX_COLUMNS:
+            check_shape(source, 1, max(line.count(each.encode()) for each in _SEPARATORS))
+        lines.append(line.decode())
+        size += len(line)
+        if len(lines) == grid.HEAD_ROWS or (size > _HEAD_BYTES and len(lines) >= 20):
+            break
+    return lines
+
+
+def _reader(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.strip().replace("\t", " ") for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _fit(lines: list[str], separator: str) -> float:
+    """How well a separator gives rows of one length, whose cells need no further splitting."""
+    rows = []
+    with suppress(csv.Error):
+        rows.extend(Row(0, cells) for cells in _reader(lines, separator) if cells)
+    width, count = grid.usual_length(rows)
+    if width < 2:
+        return 0.1 * (separator == ",")
+    cells = [cell.strip() for row in rows if len(row.cells) == width for cell in row.cells[:20]]
+    clean = sum(
+        not _BADLY_SPLIT.search(cell) or (is_number(cell) and not cell.endswith(","))
+        for cell in cells
+    )
+    return count * (0.1 + clean / len(cells)) * (0.9 if separator == " " else 1)
+
+
+def _rows(text: bytes, separator: str, skip: int, source: str) -> Iterator[Row]:
+    """The rows that are not empty, each with the line that it starts on."""
+    spanned: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for line in islice(io.BytesIO(text), skip, None):
+            if len(line) > MAX_COLUMNS:
+                check_shape(source, 1, line.count(separator.encode()))
+            is_comment = not spanned and line.startswith(b"#") and line.count(b'"') % 2
+            spanned.append(line.decode().replace('"', "") if is_comment else line.decode())
+            yield spanned[-1]
+
+    number = skip + 1
+    try:
+        for cells in _reader(lines(), separator):
+            if len(spanned) > 1 or (cells and cells[-1].endswith("\n")):
+                # Only the strict reader notices a stray quote that swallows the lines below it.
+                list(_reader(spanned, separator, strict=True))
+            if any(map(str.strip, cells)):
+                yield Row(number, cells)
+            number += len(spanned)
+            spanned.clear()
+    except csv.Error:
+        raise InputError(
+            f"{source}, line {number}: a quote is opened and not closed, or a cell is longer than "
+            f"{csv.field_size_limit():,} characters. Correct the line, or set `separator`."
+        ) from None
+
+
+def _split_regular(
+    text: bytes, separator: str, layout: Layout, source: str
+) -> tuple[list[pa.Array], Sequence[int]] | None:
+    """The columns and their lines, if every line of the body is one row of the usual length."""
+    if separator == " " or (b'"' in text and b' "' in text and re.search(_padded(separator), text)):
+        return None
+    start = sum(map(len, islice(io.BytesIO(text), layout.start - 1)))
+    end = len(text)
+    while end > start and text[end - 1] == ord("\n"):
+        end -= 1
+    rows, width = text.count(b"\n", start, end) + 1, len(layout.names)
+    if text.count(b'"', text.rfind(b"\n", 0, end) + 1) % 2 or text.find(b"\n\n", start, end) >= 0:
+        return None
+    check_shape(source, rows, width)
+    names = [str(column) for column in range(width)]
+    try:
+        table = arrow_csv.read_csv(
+            pa.py_buffer(text)[start:end],
+            arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=False),
+            arrow_csv.ParseOptions(delimiter=separator),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if table.num_rows != rows:
+        return None
+    return [column.combine_chunks() for column in table], range(layout.start, layout.start + rows)
+
+
+def _padded(separator: str) -> bytes:
+    """A pattern for a quoted cell after a space, which Arrow would leave in its quotes."""
+    return b'[%s\n] +"' % re.escape(separator).encode()

@@ -2,6 +2,7 @@
 
 import codecs
 import logging
+import unicodedata
 
 from ensdist.errors import InputError
 
@@ -20,11 +21,12 @@ def to_utf8(content: bytes, source: str, encoding: str | None) -> bytes:
     """Follow `encoding`, else a byte-order mark, else try UTF-8 and then Windows-1252."""
     encoding = encoding or next((e for bom, e in _BOMS.items() if content.startswith(bom)), None)
     if encoding is None and b"\0" in content:
-        raise _not_text(source)
+        raise _not_text(content, source)
     if encoding is not None or not content.isascii():
-        content = _decode(content, source, encoding).replace("\N{BYTE ORDER MARK}", "").encode()
+        text = _decode(content, source, encoding).replace("\N{BYTE ORDER MARK}", "")
+        content = unicodedata.normalize("NFC", text).encode()
     if b"\0" in content:
-        raise _not_text(source)
+        raise _not_text(content, source)
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return content.removesuffix(_DOS_END_OF_FILE)
@@ -53,8 +55,9 @@ def _decode(content: bytes, source: str, encoding: str | None) -> str:
     return text
 
 
-def _not_text(source: str) -> InputError:
+def _not_text(content: bytes, source: str) -> InputError:
+    line = content.count(b"\n", 0, content.index(b"\0")) + 1
     return InputError(
-        f"{source} is neither text nor an Excel, Parquet, MATLAB or npz file. Save it as CSV. "
-        'If it is UTF-16 without a byte-order mark, set `encoding = "utf-16-le"`.'
+        f"{source} is no Excel, Parquet, MATLAB or npz file, nor text: line {line} has a NUL "
+        'byte. Save it as CSV or, if it is UTF-16, set `encoding = "utf-16-le"`.'
     )

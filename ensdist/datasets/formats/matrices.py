@@ -1,0 +1,83 @@
+"""MATLAB and NumPy files: a matrix X of features and a vector Y of labels, or one matrix."""
+
+import io
+import struct
+import zlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ensdist.datasets.formats.unpacking import ZIP, parsing, zip_members
+from ensdist.datasets.limits import check_shape, check_unpacked
+from ensdist.datasets.memory import table_of
+from ensdist.datasets.spec import DatasetSpec
+from ensdist.datasets.table import Table
+from ensdist.errors import InputError
+
+_FEATURES = ("x", "data", "features", "fea")
+_LABELS = ("y", "target", "labels", "label", "gnd")
+_MAT_HEADER_BYTES = 128
+_MAT_COMPRESSED = 15
+
+
+def read_npz(content: bytes, source: str, spec: DatasetSpec) -> Table:
+    if content.startswith(ZIP):
+        zip_members(content, source)
+    with parsing(source, "NumPy arrays of numbers or text (arrays of objects are never loaded)"):
+        stored = np.load(io.BytesIO(content), allow_pickle=False)
+        arrays = {"X": stored} if isinstance(stored, np.ndarray) else stored
+        return _table(list(arrays), arrays.__getitem__, source, "NumPy")
+
+
+def read_mat(content: bytes, source: str, spec: DatasetSpec) -> Table:
+    from scipy.io import loadmat, whosmat
+
+    if content.startswith(b"MATLAB 7.3"):
+        raise InputError(f"{source} is a MATLAB 7.3 file. Save it with save(..., '-v7').")
+
+    def read(name: str) -> Any:
+        check_shape(source, shapes[name][0], int(np.prod(shapes[name][1:], dtype=object)))
+        array = loadmat(io.BytesIO(content), variable_names=[name])[name]
+        if not isinstance(array, np.ndarray):
+            array.check_format(full_check=True)
+            return array.toarray()
+        if array.dtype == object:  # A cell array wraps each value in an array of its own.
+            return np.vectorize(lambda cell: cell.item() if cell.size else None, [object])(array)
+        return array
+
+    with parsing(source, "a MATLAB file"):
+        _check_compressed_size(content, source)
+        shapes = {name: shape for name, shape, _ in whosmat(io.BytesIO(content))}
+        return _table(list(shapes), read, source, "MATLAB")
+
+
+def _table(names: Sequence[str], read: Callable[[str], Any], source: str, format: str) -> Table:
+    if len(names) == 1:
+        return table_of(read(names[0]), source, format)
+    by_folded = {name.lower(): name for name in names}
+    features, labels = (
+        next((by_folded[name] for name in usual if name in by_folded), None)
+        for usual in (_FEATURES, _LABELS)
+    )
+    if features is None or labels is None:
+        raise InputError(
+            f"{source} holds the arrays {list(names[:20])}. "
+            "Save the features as X, with a row an example, and the labels as Y."
+        )
+    return table_of(read(features), source, format, read(labels))
+
+
+def _check_compressed_size(content: bytes, source: str) -> None:
+    """SciPy inflates a variable to whatever size it has, so measure all of them first."""
+    order = "<" if content[126:128] == b"IM" else ">"
+    position, size = _MAT_HEADER_BYTES, 0
+    while position + 8 <= len(content):
+        kind, length = struct.unpack_from(f"{order}II", content, position)
+        element = memoryview(content)[position + 8 : position + 8 + length]
+        position += 8 + length
+        if kind == _MAT_COMPRESSED:
+            inflater = zlib.decompressobj()
+            for start in range(0, len(element), 1 << 14):
+                size += len(inflater.decompress(element[start : start + (1 << 14)]))
+                check_unpacked(source, len(content), size)
