@@ -8,6 +8,7 @@ import xarray as xr
 
 from ensdist.errors import InputError
 from ensdist.stats.folds import FoldTest, outcomes, usable_fold_test
+from ensdist.stats.grid import families_of
 from ensdist.stats.paired import Floats, holm, mean_difference, signed_rank_test, subtract, tally
 from ensdist.stats.scores import (
     Results,
@@ -119,8 +120,7 @@ def calibration_effect(
 
 def base_twins(grid: xr.Dataset | xr.DataArray) -> pd.DataFrame:
     """By algorithm, the names `et` and `dt` of its two methods."""
-    families = zip(grid["algorithm"].values.tolist(), grid["base"].values.tolist(), strict=True)
-    names = dict(zip(families, grid["method"].values.tolist(), strict=True))
+    names = {family: method for method, family in families_of(grid).items()}
     twins = {
         algorithm: (name, names[algorithm, "DT"])
         for (algorithm, base), name in names.items()

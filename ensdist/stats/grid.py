@@ -98,6 +98,12 @@ def _method_places(cube: xr.Dataset, planned: ArrayLike) -> dict[str, tuple[int,
     return {name: places[name] for name in paper_order(named)}
 
 
+def families_of(grid: xr.Dataset | xr.DataArray) -> dict[str, tuple[str, str]]:
+    """Each method's algorithm and base."""
+    methods, algorithms, bases = (grid[c].values.tolist() for c in ("method", "algorithm", "base"))
+    return dict(zip(methods, zip(algorithms, bases, strict=True), strict=True))
+
+
 def paper_order(methods: Sequence[str]) -> list[str]:
     """The paper's methods in the order of its Table 2, then the others as they came."""
     ours = [name for name in PAPER_METHODS if name in methods]

@@ -182,12 +182,18 @@ def rank_error(n_methods: int, n_datasets: int) -> float:
 
 
 def nemenyi_p(z: Floats, n_methods: int) -> Floats:
-    """The p-values, adjusted for all pairs, of rank differences in standard errors."""
-    # Each value costs an integral, and many pairs are equally far apart.
-    distinct, which = np.unique(np.abs(z).round(12), return_inverse=True)
-    return np.clip(stats.studentized_range.sf(distinct * np.sqrt(2), n_methods, np.inf), 0, 1)[
-        which
-    ]
+    """The p-values, adjusted for all pairs, of rank differences in standard errors.
+
+    This is the chance that the range of `n_methods` normal values exceeds z times root 2.
+    `scipy.stats.studentized_range` integrates it value by value, a quarter of a second for 190
+    pairs. The integrand is smooth and dies out, so a sum over one grid is as exact.
+    """
+    distinct, which = np.unique(np.abs(z) * np.sqrt(2), return_inverse=True)
+    largest = np.arange(-8, 12, 0.05)
+    below = stats.norm.cdf(largest)
+    density = stats.norm.pdf(largest) * below ** (n_methods - 1)
+    all_near = (1 - stats.norm.cdf(largest - distinct[:, None]) / below) ** (n_methods - 1)
+    return np.average(1 - all_near, axis=1, weights=density)[which]
 
 
 @cache

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ensdist.cube import Status
 from ensdist.errors import InputError, suggest
 from ensdist.stats.frames import grid_from_frame
-from ensdist.stats.grid import grid_from_cube, metric_names
+from ensdist.stats.grid import families_of, grid_from_cube, metric_names
 from ensdist.stats.wording import calibration_name, count, listing
 
 log = logging.getLogger(__name__)
@@ -58,6 +58,8 @@ class Scores:
     n_asked: int
     #: What a reader must be told: gaps, the policy applied, assumptions.
     notes: tuple[str, ...]
+    #: The algorithm and base of every method in the source, selected or not.
+    families: dict[str, tuple[str, str]]
     #: The study's defaults.
     alpha: float = 0.05
     fold_test: str = "corrected"
@@ -215,6 +217,7 @@ def select_scores(
         gaps=gaps,
         n_asked=n_asked,
         notes=tuple(notes),
+        families=families_of(grid),
         alpha=grid.attrs.get("alpha", Scores.alpha),
         fold_test=grid.attrs.get("fold_test", Scores.fold_test),
     )

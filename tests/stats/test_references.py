@@ -5,6 +5,7 @@ from itertools import combinations, product
 import baycomp
 import numpy as np
 import pandas as pd
+import pytest
 import scikit_posthocs
 import scipy.stats
 from hypothesis import given, settings
@@ -17,6 +18,7 @@ from statsmodels.stats.multitest import multipletests
 from ensdist import stats
 from ensdist.stats.groups import find_groups
 from ensdist.stats.paired import holm, signed_rank_test
+from ensdist.stats.ranks import nemenyi_p
 from tests.stats.cubes import make_cube, wide
 
 seeds = st.integers(0, 10_000)
@@ -41,6 +43,13 @@ def test_ranks_and_nemenyi_agree_with_pandas_and_posthocs(table):
     for pair in result.pairs.itertuples():
         assert pair.p == approx(expected.loc[pair.a, pair.b], abs=1e-9)
         assert bool(pair.winner) == (result.ranks[pair.b] - result.ranks[pair.a] > result.cd)
+
+
+@pytest.mark.parametrize("methods", [2, 20, 500])
+def test_nemenyi_p_agrees_with_scipy_for_many_methods(methods):
+    z = np.linspace(0, 7, 15)
+    expected = scipy.stats.studentized_range.sf(z * np.sqrt(2), methods, np.inf)
+    assert_allclose(nemenyi_p(z, methods), expected, atol=1e-10)
 
 
 @given(seeds)
