@@ -1,0 +1,29 @@
+"""The paper's twelve algorithms as scikit-learn classifiers, each on either base learner."""
+
+from ensdist.estimators.additive import LogitBoost
+from ensdist.estimators.averaging import CART, Bagging, ClassSwitching, RandomForest, RandomPatches
+from ensdist.estimators.ensemble import TreeClassifier
+from ensdist.estimators.labels import make_estimator
+from ensdist.estimators.reweighting import AdaBoost, AdaBoostStumps, ArcX4, VadaBoost
+from ensdist.estimators.rotating import RotationForest, RotBoost
+
+#: Raised whenever a built-in method gives other numbers for a seed. Stored trials then go stale.
+REVISION = 1
+
+__all__ = [
+    "CART",
+    "REVISION",
+    "AdaBoost",
+    "AdaBoostStumps",
+    "ArcX4",
+    "Bagging",
+    "ClassSwitching",
+    "LogitBoost",
+    "RandomForest",
+    "RandomPatches",
+    "RotBoost",
+    "RotationForest",
+    "TreeClassifier",
+    "VadaBoost",
+    "make_estimator",
+]

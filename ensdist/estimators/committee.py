@@ -1,0 +1,84 @@
+"""A committee: trees that vote with weights, and the boosting loop that elects one."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ensdist.estimators.ensemble import Seeds
+from ensdist.trees.boosting import log, reweight, weighted_error
+from ensdist.trees.draws import draw_weighted
+from ensdist.trees.grower import Grower
+from ensdist.trees.tiles import Tiles
+from ensdist.trees.tree import Tree
+
+_MAX_FAILURES = 25
+# After reweighting, the last tree's error is that of chance exactly, but for rounding.
+_ROUNDING = 1e-12
+
+
+class Committee(NamedTuple):
+    trees: list[Tree]
+    alphas: list[float]
+    #: The frequencies of the classes, which are the answer of a committee without trees.
+    prior: np.ndarray
+
+    def vote_shares(self, tiles: Tiles, votes: np.ndarray) -> np.ndarray:
+        """Each class's share of the weighted vote, of shape (rows, classes). Fills `votes`."""
+        n_rows, n_classes = tiles.shape[1], len(self.prior)
+        if not self.trees:
+            return np.tile(self.prior, (n_rows, 1))
+        shares, total, ballots = np.zeros((n_rows, n_classes)), 0.0, np.eye(n_classes)
+        for tree, alpha, vote in zip(self.trees, self.alphas, votes, strict=True):
+            vote[:] = chosen = tree.vote(tiles)
+            shares += (alpha * ballots).take(chosen, axis=0)
+            total += alpha
+        return shares / total
+
+
+def class_prior(labels: np.ndarray) -> np.ndarray:
+    return np.bincount(labels) / len(labels)
+
+
+def boost(
+    grower: Grower,
+    labels: np.ndarray,
+    n_trees: int,
+    seeds: Seeds,
+    *,
+    resample: bool = True,
+    penalty: float | None = None,
+) -> Committee:
+    """AdaBoost with SAMME's term for K classes, or VadaBoost if there is a `penalty`.
+
+    With `resample`, each tree is grown on rows drawn by the weights, and a tree that is perfect
+    or no better than chance resets the weights. Without, such a tree ends the boosting.
+    """
+    n_rows, n_classes = len(labels), grower.n_classes
+    committee = Committee([], [], class_prior(labels))
+    weights, failures = np.full(n_rows, 1 / n_rows), 0
+    while len(committee.trees) < n_trees and failures < _MAX_FAILURES:
+        emphasis = weights if penalty is None else _penalise(weights, penalty)
+        sample = draw_weighted(emphasis, next(seeds)) if resample else emphasis
+        tree = grower.classify(labels, sample, next(seeds))
+        votes = tree.vote(grower.tiles)
+        error = weighted_error(emphasis, votes, labels)
+
+        useful = error < 1 - 1 / n_classes - _ROUNDING
+        failures = 0 if useful else failures + 1
+        if useful:
+            odds = (n_classes - 1) * (1 / (error or 1 / (2 * n_rows)) - 1)
+            factor = odds if penalty is None else math.sqrt(odds)
+            committee.trees.append(tree)
+            committee.alphas.append(log(factor) / 2)
+        if useful and error > 0:
+            reweight(weights, votes, labels, factor)
+        elif resample:
+            weights.fill(1 / n_rows)
+        else:
+            break
+    return committee
+
+
+def _penalise(weights: np.ndarray, penalty: float) -> np.ndarray:
+    return weights * (penalty * len(weights) * weights + (1 - penalty))

@@ -1,0 +1,132 @@
+"""What all the estimators share: checking input, the base learner, and asking the members."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, ClassVar, Self, TypeVar, dataclass_transform
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ensdist.errors import InputError
+from ensdist.estimators.parameters import BASE, COUNT, LIMIT, SEED, SHARE
+from ensdist.trees.draws import seed_stream
+from ensdist.trees.grower import Grower
+from ensdist.trees.growth import UNLIMITED, Rule
+from ensdist.trees.tiles import Tiles
+
+Seeds = Iterator[int]
+Estimator = TypeVar("Estimator")
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def estimator(cls: type[Estimator]) -> type[Estimator]:
+    """Turn a class's fields, each annotated with its `Domain`, into scikit-learn parameters."""
+    return dataclass(kw_only=True, eq=False, repr=False)(cls)
+
+
+@estimator
+class TreeClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """The base of every built-in classifier.
+
+    Parameters
+    ----------
+    base : "DT" takes the best cut of a feature, and "ET" a random one.
+    min_score : ET stops trying features at a cut that removes this share of a node's impurity.
+    max_tries : ET tries at most this many features at a node. None is no limit.
+    random_state : with an integer, results are the same to the last bit on every run.
+
+    Attributes
+    ----------
+    classes_ : the labels seen in `fit`, sorted.
+    n_members_ : the number of members. Boosting can end with fewer than `n_estimators`.
+    """
+
+    base: Annotated[str, BASE] = "DT"
+    min_score: Annotated[float, SHARE] = 0.1
+    max_tries: Annotated[int | None, LIMIT] = None
+    random_state: Annotated[int | np.random.RandomState | None, SEED] = None
+
+    #: Whether the members are classifiers whose agreement can be measured.
+    _has_committee: ClassVar[bool] = True
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from finite values of shape (rows, features) and a class label for each row."""
+        self._check_parameters(type(self).__name__)
+        values, y = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        self.n_members_ = self._fit(values, labels.astype(np.int32), seed_stream(self._seed()))
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The most probable class of each row, the first on a tie."""
+        proba = self.predict_proba(X)
+        return self.classes_[proba.argmax(axis=1)]
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Probabilities of shape (rows, classes), in the order of `classes_`."""
+        return self._ask(X)[0]
+
+    def predict_members(self, X: ArrayLike) -> np.ndarray:
+        """The class that each member predicts, of shape (members, rows)."""
+        votes = self._ask(X)[1]
+        return self.classes_[votes]
+
+    def proba_and_votes(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray | None]:
+        """`predict_proba`, and `predict_members` as indices into `classes_`, in one pass.
+
+        The votes are None for CART and LogitBoost, which have no committee of classifiers.
+        """
+        proba, votes = self._ask(X)
+        return proba, votes if self._has_committee else None
+
+    @abstractmethod
+    def _fit(self, X: np.ndarray, labels: np.ndarray, seeds: Seeds) -> int:
+        """Grow the members on labels that index `classes_`. Returns how many there are."""
+
+    @abstractmethod
+    def _predict(self, X: np.ndarray, votes: np.ndarray) -> np.ndarray:
+        """Fill a row of `votes` for each member. Returns the probabilities."""
+
+    def _ask(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        check_is_fitted(self)
+        values = validate_data(self, X, dtype=np.float64, reset=False)
+        votes = np.empty((self.n_members_, len(values)), np.min_scalar_type(-len(self.classes_)))
+        return self._predict(values, votes), votes
+
+    def _check_parameters(self, owner: str) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            for domain in getattr(field.type, "__metadata__", ()):
+                if not domain.contains(value):
+                    raise InputError(
+                        f"{owner}: {field.name} must be {domain.description}, not {value!r}."
+                    )
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, int | np.integer):
+            return int(self.random_state) % 2**63
+        return int(check_random_state(self.random_state).randint(2**63, dtype=np.int64))
+
+    def _rule(self, max_tries: int = UNLIMITED, max_depth: int = UNLIMITED) -> Rule:
+        """The base learner's rule, within an algorithm's own limits."""
+        rule = Rule(max_tries=min(max_tries, UNLIMITED), max_depth=min(max_depth, UNLIMITED))
+        if self.base == "DT":
+            return rule
+        max_tries = min(rule.max_tries, int(self.max_tries or UNLIMITED))
+        return rule._replace(random_cuts=True, min_score=float(self.min_score), max_tries=max_tries)
+
+    def _grower(self, tiles: Tiles, **limits: Any) -> Grower:
+        return Grower(tiles, self._rule(**limits), len(self.classes_))
+
+
+@estimator
+class TreeEnsemble(TreeClassifier):
+    """A classifier of `n_estimators` members."""
+
+    n_estimators: Annotated[int, COUNT] = 200

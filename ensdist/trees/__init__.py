@@ -1,0 +1,11 @@
+"""Exact decision trees, compiled by Numba, and the other arithmetic that ensembles need.
+
+`growth` holds the one loop that grows every tree, and is the place to start reading.
+Only `compile_kernels` and `kernels_are_cached` are meant for use outside `ensdist.estimators`.
+"""
+
+# Importing a module declares its kernels, and `compile_kernels` must know them all.
+from ensdist.trees import boosting, grower, rotation  # noqa: F401
+from ensdist.trees.jit import compile_kernels, kernels_are_cached
+
+__all__ = ["compile_kernels", "kernels_are_cached"]

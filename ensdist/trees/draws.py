@@ -1,0 +1,106 @@
+"""Random draws. Each is a function of a seed and an index, so there is no state to keep in step.
+
+That makes a tree independent of the order in which its nodes and features are visited, and of
+NumPy's version. The function is Steele, Lea and Flood's SplitMix64.
+"""
+
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+
+from ensdist.trees.jit import Floats, Ints, kernel, routine
+
+
+@routine
+def _random_bits(seed: int, index: int) -> np.uint64:
+    z = np.uint64(seed) + np.uint64(index + 1) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+@routine
+def child_seed(seed: int, index: int) -> int:
+    return np.int64(_random_bits(seed, index) >> np.uint64(1))  # type: ignore[return-value]
+
+
+@routine
+def uniform(seed: int, index: int) -> float:
+    """A number in [0, 1)."""
+    return (child_seed(seed, index) >> 10) * 2.0**-53
+
+
+@routine
+def below(seed: int, index: int, limit: int) -> int:
+    """An integer in [0, limit)."""
+    return int(uniform(seed, index) * limit)
+
+
+@routine
+def shuffle_step(items: Ints, size: int, position: int, seed: int) -> None:
+    """Swap a random one of `items[position:size]` to `position`: one step of Fisher and Yates."""
+    other = position + below(seed, position, size - position)
+    items[position], items[other] = items[other], items[position]
+
+
+@kernel
+def _nth_seed(seed: int, index: int) -> int:
+    return child_seed(seed, index)
+
+
+def seed_stream(seed: int) -> Iterator[int]:
+    """Endless independent seeds from one."""
+    return (_nth_seed(seed, index) for index in count())
+
+
+@kernel
+def draw_bootstrap(n: int, seed: int) -> Floats:
+    """How often each of n rows comes up in n draws with replacement."""
+    counts = np.zeros(n)
+    for draw in range(n):
+        counts[below(seed, draw, n)] += 1
+    return counts
+
+
+@kernel
+def draw_weighted(weights: Floats, seed: int) -> Floats:
+    """As `draw_bootstrap`, with each row's chance in proportion to its weight."""
+    n = len(weights)
+    ends = np.zeros(n)
+    total = 0.0
+    for row in range(n):
+        total += weights[row]
+        ends[row] = total
+    counts = np.zeros(n)
+    for draw in range(n):
+        target = uniform(seed, draw) * total
+        row, span = 0, n
+        while span > 1:  # a bisection whose only branch does not depend on the data
+            half = span >> 1
+            row += half * (ends[row + half - 1] <= target)
+            span -= half
+        counts[row] += 1
+    return counts
+
+
+@kernel
+def draw_subset(n: int, size: int, seed: int) -> Floats:
+    """1 for each of `size` items drawn from n without replacement, and 0 for the others."""
+    chosen = np.zeros(n)
+    for item in range(n):
+        take = below(seed, item, n - item) < size
+        chosen[item] = take
+        size -= take
+    return chosen
+
+
+@kernel
+def switch_labels(labels: Ints, n_classes: int, probability: float, seed: int) -> Ints:
+    """The labels, each moved with the given probability to another class drawn uniformly."""
+    switched = np.empty_like(labels)
+    for row in range(len(labels)):
+        moves = uniform(seed, 2 * row) < probability
+        label = labels[row] + moves * (1 + below(seed, 2 * row + 1, n_classes - 1))
+        switched[row] = label - n_classes * (label >= n_classes)
+    return switched

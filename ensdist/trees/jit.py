@@ -1,0 +1,131 @@
+"""How kernels are declared, compiled and cached.
+
+A *kernel* is a compiled function that Python calls. Its annotations are its one signature.
+A *routine* is a compiled function that only kernels and other routines call.
+"""
+
+import hashlib
+import inspect
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, cast, get_args
+
+import locket
+import numba
+import numpy as np
+from numba import types
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def array_of(dtype: Any, ndim: int = 1, readonly: bool = False) -> types.Array:
+    """Numba's type for a C-contiguous array."""
+    return types.Array(numba.from_dtype(np.dtype(dtype)), ndim, "C", readonly=readonly)
+
+
+Floats = Annotated[np.ndarray, array_of(np.float64)]
+Matrix = Annotated[np.ndarray, array_of(np.float64, 2)]
+Singles = Annotated[np.ndarray, array_of(np.float32)]
+Ints = Annotated[np.ndarray, array_of(np.int32)]
+IntMatrix = Annotated[np.ndarray, array_of(np.int32, 2)]
+Flags = Annotated[np.ndarray, array_of(np.bool_)]
+
+# Numba notices an edit only in a kernel's own file, but kernels take in routines from their
+# neighbours. So the name under which a kernel is cached holds a digest of the whole package.
+_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
+
+# NumPy's error model leaves out the test for zero before each division.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_ROUTINE_OPTIONS = _OPTIONS | {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
+
+_kernels: list["_Kernel"] = []
+_compiling = threading.Lock()
+_compiled = threading.Event()
+
+
+class _Kernel:
+    def __init__(self, function: Any) -> None:
+        parameters = inspect.signature(function).parameters.values()
+        self.signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
+        self.name = function.__qualname__ = f"{function.__name__}_{_DIGEST}"
+        self.dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+        self.__doc__ = function.__doc__
+
+    def __call__(self, *args: Any) -> Any:
+        if not _compiled.is_set():
+            compile_kernels()
+        return self.dispatcher(*args)
+
+
+def _numba_type(annotation: Any) -> types.Type:
+    if hasattr(annotation, "_fields"):
+        fields = [_numba_type(field) for field in annotation.__annotations__.values()]
+        return types.BaseTuple.from_types(fields, annotation)
+    scalars = {int: types.int64, float: types.float64, bool: types.boolean}
+    return scalars.get(annotation) or get_args(annotation)[1]
+
+
+def kernel(function: Function) -> Function:
+    """Declare a kernel. Nothing is compiled until a kernel is first called."""
+    _kernels.append(_Kernel(function))
+    return cast(Function, _kernels[-1])
+
+
+def routine(function: Function) -> Function:
+    """Declare a routine. It cannot allocate, so it need not count references to its arrays.
+
+    Those counts are atomic operations, which would cost more than the search of a small node.
+    """
+    return cast(Function, numba.njit(**_ROUTINE_OPTIONS)(function))
+
+
+def compile_kernels() -> None:
+    """Compile every kernel, or load it from the cache. A second call does nothing.
+
+    Processes that share a cache take turns, because two that write at once can corrupt it.
+    """
+    with _compiling:
+        if _compiled.is_set():
+            return
+        if folder := _enable_cache():
+            with locket.lock_file(folder / "ensdist-kernels.lock"):
+                _compile_all()
+                _remove_outdated(folder)
+        else:
+            _compile_all()
+        _compiled.set()
+
+
+def kernels_are_cached() -> bool:
+    """Whether `compile_kernels` is likely to be quick. A cache from another CPU can mislead it."""
+    if _compiled.is_set():
+        return True
+    folder = _enable_cache()
+    return folder is not None and all(any(folder.glob(f"*.{k.name}-*.nbi")) for k in _kernels)
+
+
+def _enable_cache() -> Path | None:
+    """The cache's folder: beside the package, else the user's. None if neither can be written."""
+    try:
+        for each in _kernels:
+            each.dispatcher.enable_caching()
+    except RuntimeError:
+        return None
+    return Path(_kernels[0].dispatcher.stats.cache_path)
+
+
+def _compile_all() -> None:
+    for each in _kernels:
+        if not each.dispatcher.signatures:
+            each.dispatcher.compile(each.signature)
+            each.dispatcher.disable_compile()
+
+
+def _remove_outdated(folder: Path) -> None:
+    for path in folder.glob("*.nb[ic]"):
+        if _DIGEST not in path.name:
+            with suppress(OSError):
+                path.unlink()

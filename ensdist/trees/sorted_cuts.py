@@ -1,0 +1,101 @@
+"""The best cuts of eight features, by sorting a node's rows.
+
+A sorting key is a value's rank above a *tag* of `tag_bits` bits. With two classes and counts for
+weights, the tag is the row's count and class, and the scan needs nothing but the keys. Otherwise
+it is the row's place in the node.
+"""
+
+import numpy as np
+
+from ensdist.trees.criterion import NO_CUT, balance, imbalance
+from ensdist.trees.jit import Floats, Ints, routine
+from ensdist.trees.lanes import as_double, load, spread, store, where
+from ensdist.trees.network import RUN, sort_columns
+from ensdist.trees.ranks import Ranks
+from ensdist.trees.workspace import Rows, Workspace
+
+_LAST_KEY = np.iinfo(np.int32).max
+
+
+@routine
+def tag_rows(work: Workspace, rows: Rows, counted: bool) -> None:
+    for i in range(len(rows)):
+        if counted:
+            work.tags[i] = 2 * int(work.sums[rows[i], 0]) + (work.sums[rows[i], 1] > 0)
+        else:
+            work.tags[i] = i
+
+
+@routine
+def score_by_sorting(
+    ranks: Ranks,
+    work: Workspace,
+    rows: Rows,
+    totals: Floats,
+    features: Ints,
+    tag_bits: int,
+    counted: bool,
+) -> None:
+    """Set the score and the cut of up to eight features."""
+    for lane in range(len(features)):
+        codes = ranks.codes[features[lane]]
+        for i in range(len(rows)):
+            work.keys[i, lane] = (codes[rows[i]] << tag_bits) | work.tags[i]
+    length = len(rows) + -len(rows) % RUN
+    for i in range(len(rows), length):
+        store(work.keys, i, spread(np.int32(_LAST_KEY)))
+    sort_columns(work.keys, length)
+
+    if counted:
+        _scan_counts(work, len(rows), totals, tag_bits)
+    else:
+        for lane in range(len(features)):
+            _scan_sums(work, rows, totals, tag_bits, lane)
+    for lane in range(len(features)):
+        feature = features[lane]
+        work.scores[feature] = work.lane_floats[lane]
+        work.cuts[feature] = ranks.levels[ranks.first_bin[feature] + work.lane_ints[lane]]
+
+
+@routine
+def _scan_counts(work: Workspace, n_rows: int, totals: Floats, tag_bits: int) -> None:
+    """Find each lane's best score, and the rank of the last value to the left of that cut."""
+    weight, positives = spread(totals[0]), spread(totals[1])
+    left_count = left_positives = best_code = spread(np.int32(0))
+    best = spread(NO_CUT)
+    for i in range(n_rows - 1):
+        key = load(work.keys, i)
+        count = (key & ((1 << tag_bits) - 1)) >> 1
+        left_count += count
+        left_positives += count * (key & 1)
+        left = as_double(left_count)
+        score = imbalance(as_double(left_positives), left, positives, weight) / balance(
+            left, weight
+        )
+        code = key >> tag_bits
+        score = where(code != load(work.keys, i + 1) >> tag_bits, score, NO_CUT)
+        best_code = where(score > best, code, best_code)
+        best = where(score > best, score, best)
+    store(work.lane_floats, 0, best)
+    store(work.lane_ints, 0, best_code)
+
+
+@routine
+def _scan_sums(work: Workspace, rows: Rows, totals: Floats, tag_bits: int, lane: int) -> None:
+    """As `_scan_counts` for one lane, with any weights and any number of targets."""
+    left, width = work.left, len(totals) - 1
+    for column in range(width):
+        left[column] = 0.0
+    best, best_code = NO_CUT, 0
+    for i in range(len(rows) - 1):
+        key = work.keys[i, lane]
+        row = rows[key & ((1 << tag_bits) - 1)]
+        left[0] += work.sums[row, 0]
+        score = 0.0
+        for target in range(1, width):
+            left[target] += work.sums[row, target]
+            score += imbalance(left[target], left[0], totals[target], totals[0])
+        score /= balance(left[0], totals[0])
+        if score > best and key >> tag_bits != work.keys[i + 1, lane] >> tag_bits:
+            best, best_code = score, key >> tag_bits
+    work.lane_floats[lane], work.lane_ints[lane] = best, best_code

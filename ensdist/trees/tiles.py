@@ -1,0 +1,24 @@
+"""Tiles: the layout in which trees read features.
+
+`tiles[t, row, lane]` is feature `8 t + lane` of a row, in single precision. One load brings
+eight features, and a pass over a node's rows stays within one tile. Spare lanes are zero.
+"""
+
+from typing import Annotated
+
+import numpy as np
+
+from ensdist.trees.jit import array_of
+from ensdist.trees.lanes import LANES
+
+Tiles = Annotated[np.ndarray, array_of(np.float32, 3)]
+
+LARGEST = float(np.finfo(np.float32).max)
+
+
+def to_tiles(X: np.ndarray) -> Tiles:
+    """Lay out finite values of shape (rows, features). Those beyond single precision saturate."""
+    n_rows, n_features = X.shape
+    padded = np.zeros((n_rows, n_features + -n_features % LANES), np.float32)
+    padded[:, :n_features] = np.clip(X, -LARGEST, LARGEST)
+    return np.ascontiguousarray(padded.reshape(n_rows, -1, LANES).swapaxes(0, 1))
