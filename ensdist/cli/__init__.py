@@ -8,6 +8,13 @@ import click
 
 from ensdist import __version__
 from ensdist.cli.compare import compare
+from ensdist.cli.data import data
+from ensdist.cli.export import export
+from ensdist.cli.init import init
+from ensdist.cli.report import report
+from ensdist.cli.rescore import rescore
+from ensdist.cli.run import plan, run
+from ensdist.cli.status import cancel, status
 from ensdist.errors import InputError
 
 
@@ -43,3 +50,12 @@ def main() -> None:
 
 
 main.add_command(compare)
+main.add_command(report)
+main.add_command(data)
+main.add_command(init)
+main.add_command(run)
+main.add_command(plan)
+main.add_command(status)
+main.add_command(cancel)
+main.add_command(rescore)
+main.add_command(export)

@@ -38,8 +38,14 @@ class Array:
 def open_group(location: Location, prefix: str = "") -> zarr.Group | None:
     """The group as last committed, for reading; None if it never was."""
     raw = location.read(_join(prefix, "zarr.json"))
-    if raw is None or not (committed := json.loads(raw).get("consolidated_metadata")):
+    if raw is None:
         return None
+    if not (committed := json.loads(raw).get("consolidated_metadata")):
+        raise InputError(
+            f"Store {location.name} has lost its consolidated metadata, as a write by another "
+            "program can cause. Restore it in Python: "
+            f"zarr.consolidate_metadata({_join(location.url, prefix)!r})"
+        )
     for name, node in committed["metadata"].items():
         # Zarr would unpickle the chunks of an array that asks for it.
         codecs = {codec["name"] for codec in node.get("codecs", [])}
@@ -68,17 +74,22 @@ class GrowingGroup:
         dims: Sequence[str],
         attrs: Mapping[str, Any] | None = None,
     ) -> None:
-        committed = open_group(location, prefix)
         self._store = _GuardedStore(location, prefix, guard)
         self._arrays: dict[str, zarr.Array] = {}
+        committed = open_group(location, prefix)
+        if committed is None:
+            # Written here, as Zarr would take two writes to make an empty group and commit it.
+            nothing = {"kind": "inline", "must_understand": False, "metadata": {}}
+            node = {"zarr_format": 3, "node_type": "group", "attributes": dict(attrs or {})}
+            text = json.dumps(node | {"consolidated_metadata": nothing})
+            location.write(_join(prefix, "zarr.json"), text.encode(), guard)
         self.names = set(committed.array_keys() if committed is not None else ())
         self.labels: dict[str, list[Any]] = {
-            dim: read(committed, dim).tolist() if committed and dim in self.names else []
+            dim: read(committed, dim).tolist()
+            if committed is not None and dim in self.names
+            else []
             for dim in dims
         }
-        if committed is None:
-            zarr.create_group(self._store, attributes=dict(attrs or {}), zarr_format=3)
-            self.commit()
 
     def __getitem__(self, name: str) -> zarr.Array:
         if name not in self._arrays:
@@ -164,4 +175,4 @@ class _GuardedStore(WrapperStore):
 
 
 def _join(prefix: str, key: str) -> str:
-    return f"{prefix}/{key}" if prefix else key
+    return "/".join(filter(None, [prefix, key]))

@@ -42,6 +42,8 @@ class Holder(BaseModel):
     renewed: float = 0.0
     #: How the run ended; None while it lasts, and if it was killed.
     outcome: str | None = None
+    #: The latest warnings of a run that has no terminal.
+    notices: list[str] = []
 
     def __str__(self) -> str:
         return f"{self.user} on {self.host} (process {self.pid})"
@@ -130,7 +132,9 @@ class Lease:
 
     def _renew(self) -> None:
         while not self._released.wait(RENEW_SECONDS):
-            with suppress(InputError):  # the next write of results meets the same error, and says so
+            with suppress(
+                InputError
+            ):  # the next write of results meets the same error, and says so
                 if self._location.read(_CANCEL) == self.holder.token.encode():
                     self.cancelled.set()
                 self.check()
@@ -146,7 +150,7 @@ def _await_free(location: Location, number: int) -> None:
     if holder is None or holder.outcome is not None or (holder.is_local and not holder.is_live):
         return
     if not holder.is_local:
-        # Clocks differ between hosts, so an old time stamp alone proves nothing: watch for a new one.
+        # Clocks differ between hosts, so an old stamp proves nothing: watch for a new one.
         patience = max(EXPIRE_SECONDS - holder.age, 2.5 * RENEW_SECONDS)
         log.info("Checking whether %s is still running (up to %.0f s).", holder, patience)
         deadline = time.monotonic() + patience

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 import zarr
 
-from ensdist.cube import SCORE_DIMS, TRIAL_DIMS, Status
+from ensdist.cube import DIAGNOSTICS, METRICS, SCORE_DIMS, TRIAL_DIMS, Status
 from ensdist.errors import InputError, suggest
 from ensdist.store.groups import open_group, read
 from ensdist.store.location import RECORDS, Folder, Location, StoreLike, locate
@@ -74,7 +74,7 @@ def open_cube(store: StoreLike) -> xr.Dataset:
     -------
     xarray.Dataset
         In memory. Metrics are over (dataset, algorithm, base, calibration, repeat, fold), and NaN
-        unless the trial's `status` is 2 (done). `method` holds the label of each algorithm and base.
+        unless the trial's `status` is 2 (done). `method` labels each algorithm and base.
 
     Examples
     --------
@@ -85,12 +85,13 @@ def open_cube(store: StoreLike) -> xr.Dataset:
     manifest = read_manifest(store)
     group = _root(store)
     # The writer records a trial as done after its scores, so `status` has to be loaded first.
-    names = sorted(group.array_keys(), key=lambda name: name != "status")
+    names = ["status", "method", *SCORE_DIMS, *(v.name for v in (*METRICS, *DIAGNOSTICS))]
+    names += manifest.added_metrics
     try:
         cube = xr.Dataset({name: _variable(group, name) for name in names})
-    except (RuntimeError, ValueError) as error:
+    except (KeyError, RuntimeError, ValueError) as error:
         raise InputError(
-            f"Store {store}: a chunk is damaged ({error}). Restore the store from a copy, or run "
+            f"Store {store}: an array is damaged ({error}). Restore the store from a copy, or run "
             "the study into a new one."
         ) from None
 
@@ -124,7 +125,7 @@ def open_predictions(store: StoreLike, dataset: str) -> xr.Dataset:
     -------
     xarray.Dataset
         `y(row)`, a position in `label`; `fold(repeat, row)`, -1 for holdout rows; the out-of-fold
-        `proba(algorithm, base, repeat, row, label)`; and what each fold's model said of the holdout,
+        `proba(algorithm, base, repeat, row, label)`; and each fold's view of the holdout,
         `holdout_proba(algorithm, base, repeat, test_fold, holdout_row, label)`. A probability that
         does not exist is NaN.
     """
@@ -186,10 +187,7 @@ def _format_version(location: Location) -> Any:
 def _root(store: StoreLike) -> zarr.Group:
     group = open_group(locate(store))
     if group is None or not {*SCORE_DIMS, "status"} <= set(group.array_keys()):
-        raise InputError(
-            f"Store {store} has lost its consolidated metadata, which another program's write can "
-            f"cause. Restore it with: zarr.consolidate_metadata({str(store)!r})"
-        )
+        raise InputError(f"Store {store} has lost part of its cube. Restore it from a copy.")
     return group
 
 

@@ -1,4 +1,4 @@
-"""Writing a store, in an order that leaves it readable and true if the process dies at any point."""
+"""Writing a store, in an order that leaves it readable and true whenever the process dies."""
 
 import shutil
 import uuid
@@ -102,8 +102,8 @@ class Writer:
         assert self._manifest is not None, "a new store has to be arranged first"
         return self._manifest
 
-    def make_room(self, manifest: Manifest, metrics: Iterable[Variable] = ()) -> None:
-        """Grow the cube to hold what `manifest` describes, and these further metrics."""
+    def make_room(self, manifest: Manifest) -> None:
+        """Grow the cube to hold what `manifest` describes."""
         methods = manifest.methods
         labels: dict[str, Sequence[str | int]] = {
             "dataset": list(manifest.datasets),
@@ -120,8 +120,8 @@ class Writer:
         }
         for name in self._cube.names - arrays.keys() - set(SCORE_DIMS):
             arrays[name] = Array(SCORE_DIMS, "float64", np.nan)  # a metric that rescore added
-        for variable in (*METRICS, *DIAGNOSTICS, *metrics):
-            arrays[variable.name] = Array(variable.dims, "float64", np.nan, _CHUNKS, variable.attrs)
+        for variable in (*METRICS, *DIAGNOSTICS):
+            arrays[variable.name] = _array(variable)
         grown = self._cube.grow(labels, arrays)
         names = np.full(self._cube["method"].shape, "", dtype=object)
         for name, method in methods.items():
@@ -130,6 +130,18 @@ class Writer:
         if grown:
             self._cube.reserve(RECORDS)
             self._cube.commit()
+
+    def add_metric(self, metric: Variable) -> None:
+        """Create an empty variable, in place of any that has its name."""
+        self._cube.names.discard(metric.name)
+        self._cube.grow(self._cube.labels, {metric.name: _array(metric)})
+        self._cube.commit()
+
+    def trials_with(self, status: Status, dataset: str) -> dict[str, list[list[int]]]:
+        """Method to the [repeat, fold] of its trials that have this status."""
+        block = self._block("status", self._cube.labels["dataset"].index(dataset)) == status
+        cells = {name: block[self._cell(name)] for name in self.manifest.methods}
+        return {name: np.argwhere(found).tolist() for name, found in cells.items() if found.any()}
 
     def describe(self, manifest: Manifest) -> None:
         """Replace the manifest. What it promises must be in the store by now."""
@@ -181,7 +193,7 @@ class Writer:
         failures: Sequence[Failure],
         tuning: Mapping[str, Tuning],
     ) -> None:
-        """Save results: notes, predictions and scores, and last the status that vouches for them."""
+        """Save notes, predictions and scores, and last the status that vouches for them."""
         position = self._cube.labels["dataset"].index(dataset)
         self._record_notes(position, successes, failures, tuning)
         if successes:
@@ -260,3 +272,7 @@ class Writer:
 
     def _write(self, key: str, text: str) -> None:
         self.location.write(key, text.encode(), self.lease.check)
+
+
+def _array(variable: Variable) -> Array:
+    return Array(variable.dims, "float64", np.nan, _CHUNKS, variable.attrs)

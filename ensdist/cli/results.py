@@ -1,0 +1,89 @@
+"""What `ensdist run` prints at its end: the mean scores, any failures, and what to type next."""
+
+import shlex
+
+import click
+import pandas as pd
+import xarray as xr
+from rich import box
+from rich.table import Table
+
+from ensdist.cli.output import console
+from ensdist.cli.status import show_failures
+from ensdist.cube import Status
+from ensdist.errors import InputError
+from ensdist.store import open_cube, read_failures
+from ensdist.study import ResolvedStudy
+from ensdist.study.published import published_means
+from ensdist.tables import summary
+
+
+def show_results(store: str, study: ResolvedStudy, report_dir: str | None) -> bool:
+    """Returns whether every trial of the study succeeded."""
+    cube = open_cube(store)
+    if (cube.status == Status.DONE).any():
+        _show_means(cube, published_means(study))
+    failures = [
+        failure
+        for failure in read_failures(store, cube)
+        if failure.dataset in study.datasets and failure.method in study.methods
+    ]
+    show_failures(failures, tracebacks=False)
+
+    name = shlex.quote(store)
+    steps = {
+        f"ensdist compare {name}": "ranks and tests",
+        f"ensdist explore {name}": "the results in your browser",
+    }
+    if failures:
+        steps[f"ensdist status {name}"] = "the failures' tracebacks; run takes --retry-failed"
+    if report_dir:
+        _write_report(store, report_dir, may_fail=bool(failures))
+    else:
+        steps[f"ensdist report {name} --out report"] = "tables and figures for a paper"
+    click.echo("\nNext:")
+    for command, purpose in steps.items():
+        click.echo(f"  {command:<{max(map(len, steps))}}  # {purpose}")
+    return not failures
+
+
+def _show_means(cube: xr.Dataset, published: pd.DataFrame | None) -> None:
+    means = summary(cube)
+    count = str(cube.sizes["dataset"])
+    if unavailable := cube.attrs["unavailable"]:
+        count += f" of {cube.sizes['dataset'] + len(unavailable)}"
+    beside = "; the paper's Table 2, over all 19, in brackets" * (published is not None)
+    screen = console()
+    screen.print(f"\nMeans over {count} dataset{'s' * (count != '1')}{beside}")
+    # Side by side, the paper's figures would not fit a terminal.
+    calibrations = means.columns.unique(0)
+    for some in [calibrations] if published is None else [[name] for name in calibrations]:
+        part = means[list(some)]
+        table = Table("method", box=box.SIMPLE_HEAD, pad_edge=False)
+        for calibration, metric in part.columns:
+            table.add_column(f"{calibration}\n{metric}", justify="right")
+        for method, row in part.iterrows():
+            table.add_row(str(method), *(_cell(row, key, published) for key in part.columns))
+        screen.print(table)
+    if published is not None:
+        gaps = (means - published)["none"].abs().mean().reindex(means["none"].columns)
+        listed = ", ".join(f"{metric} {gap:.3f}" for metric, gap in gaps.items())
+        screen.print(f"Mean absolute difference from the paper, uncalibrated: {listed}")
+
+
+def _cell(row: pd.Series, key: tuple[str, str], published: pd.DataFrame | None) -> str:
+    text = "-" if pd.isna(row[key]) else f"{row[key]:.3f}"
+    if published is not None and row.name in published.index and key in published.columns:
+        text += f" ({published.at[row.name, key]:.3f})"
+    return text
+
+
+def _write_report(store: str, folder: str, *, may_fail: bool) -> None:
+    from ensdist.report import write_report
+
+    try:
+        click.echo(f"\nReport: {write_report(store, folder)}")
+    except InputError as error:
+        if not may_fail:
+            raise
+        click.echo(f"\nNo report: {error}", err=True)

@@ -1,0 +1,112 @@
+"""`ensdist run` and `ensdist plan`."""
+
+import logging
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ensdist.cli.clusters import choose_cluster, cluster_options
+from ensdist.cli.output import echo_json, json_option
+from ensdist.errors import InputError
+
+if TYPE_CHECKING:
+    from ensdist.study import ResolvedStudy
+
+study_argument = click.argument("study", default="study.toml")
+store_option = click.option(
+    "--store",
+    metavar="PATH",
+    help="A folder or s3:// address.  [default: the study's name + .zarr]",
+)
+skip_option = click.option(
+    "--skip-unavailable", is_flag=True, help="Go on without datasets that cannot be downloaded."
+)
+
+
+@click.command()
+@study_argument
+@store_option
+@click.option("--report", "report_dir", metavar="DIR", help="Write the report here at the end.")
+@click.option("--detach", is_flag=True, help="Return once the cluster has the study.")
+@click.option("--retry-failed", is_flag=True, help="Run failed trials again.")
+@click.option(
+    "--rerun-stale", is_flag=True, help="Replace trials whose data, parameters or code changed."
+)
+@skip_option
+@cluster_options
+def run(
+    study: str,
+    store: str | None,
+    report_dir: str | None,
+    detach: bool,
+    retry_failed: bool,
+    rerun_stale: bool,
+    skip_unavailable: bool,
+    **where: Any,
+) -> None:
+    """Run what the store lacks of a study.
+
+    STUDY is a study file (study.toml by default) or a preset: demo, paper or paper-revisited.
+    If the run is interrupted, the same command resumes it.
+    """
+    from ensdist.cli.progress import progress_bar
+    from ensdist.cli.results import show_results
+    from ensdist.runner import detached
+    from ensdist.runner.running import Job
+
+    if detach and report_dir:
+        raise InputError("--report has to wait for the end. With --detach, use 'ensdist report'.")
+    if report_dir and Path(report_dir).is_file():
+        raise InputError(f"--report {report_dir} is a file. Name a folder.")
+    cluster = choose_cluster(**where)
+    resolved, store = _resolve(study, store, skip_unavailable)
+    job = Job(resolved, store, retry_failed, rerun_stale)
+    # Dask logs each lost connection with a traceback. What it means for the run is told by ours.
+    for library in ("distributed", "tornado", "asyncio", "bokeh"):
+        logging.getLogger(library).setLevel(logging.CRITICAL + 1)
+
+    if not detach:
+        with progress_bar() as observer:
+            job.execute(cluster, observer)
+    elif detached.detach(job, cluster):
+        click.echo(f"Detached. Follow it with: ensdist status {shlex.quote(store)} --watch")
+        click.echo(f"Stop it with:             ensdist cancel {shlex.quote(store)}")
+        return
+    if not show_results(store, resolved, report_dir):
+        sys.exit(1)
+
+
+@click.command()
+@study_argument
+@store_option
+@skip_option
+@json_option
+def plan(study: str, store: str | None, skip_unavailable: bool, as_json: bool) -> None:
+    """Count what a run would do, and run nothing."""
+    from ensdist.plan import draw_plan
+
+    drawn = draw_plan(*_resolve(study, store, skip_unavailable))
+    if not as_json:
+        click.echo(repr(drawn))
+        return
+    counts = ("to_run", "done", "stale", "failed", "tuning_fits", "seconds")
+    manifest = drawn._work.manifest
+    echo_json(
+        {key: getattr(drawn, key) for key in counts}
+        | {"stale_reasons": [vars(group) for group in drawn._stale]}
+        | {"n_datasets": len(manifest.datasets), "unavailable": manifest.unavailable}
+    )
+
+
+def _resolve(study: str, store: str | None, skip_unavailable: bool) -> tuple["ResolvedStudy", str]:
+    from ensdist.store.location import locate
+    from ensdist.store.reader import stored_manifest
+    from ensdist.study import read_study, resolve_study
+
+    definition = read_study(study)
+    store = store or f"{Path(study).stem}.zarr"
+    stored_manifest(locate(store))  # a wrong path is refused before any download
+    return resolve_study(definition, skip_unavailable=skip_unavailable), store

@@ -1,0 +1,146 @@
+"""A user's own modules: found by reading their imports, and imported elsewhere from that text.
+
+Finding them runs none of their code, so planning a study is safe and sees the files as they are
+now, not as this process may have imported them earlier.
+"""
+
+import ast
+import importlib.abc
+import importlib.util
+import linecache
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from types import ModuleType
+
+from ensdist.errors import InputError
+
+
+@dataclass(frozen=True)
+class Source:
+    text: str
+    #: Where the client found it, for tracebacks and `__file__`.
+    path: str
+    #: A package's folders; None for a plain module.
+    folders: tuple[str, ...] | None = None
+
+
+def is_installed(module: str, origin: str | None) -> bool:
+    """Whether workers are expected to have a module, or else have to be sent it."""
+    top = module.partition(".")[0]
+    if top == "ensdist" or top in sys.stdlib_module_names:
+        return True
+    return origin is not None and not {"site-packages", "dist-packages"}.isdisjoint(
+        Path(origin).parts
+    )
+
+
+def read_source(path: Path, folders: Sequence[str] | None = None) -> Source:
+    try:
+        text = importlib.util.decode_source(path.read_bytes())
+    except (SyntaxError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} cannot be decoded ({error}). Save it as UTF-8.") from None
+    return Source(text, str(path), None if folders is None else tuple(folders))
+
+
+def gather(
+    modules: Iterable[str], folder: Path, known: Mapping[str, Source]
+) -> tuple[dict[str, Source], set[str]]:
+    """Follow imports from these modules: the user's sources, and the installed packages reached."""
+    sources, installed, seen = dict(known), set(), set(known)
+    wanted = [*modules, *(found for item in known.items() for found in _imports(*item))]
+    while wanted:
+        name = wanted.pop()
+        if name in seen:
+            continue
+        seen.add(name)
+        parent = name.rpartition(".")[0]
+        wanted += [parent] if parent else []
+        spec = _find(name, folder)
+        if spec is None:
+            continue
+        folders = _folders(spec)
+        if is_installed(name, spec.origin or (folders[0] if folders else None)):
+            installed.add(name.partition(".")[0])
+        elif spec.origin is None:  # a package without __init__.py
+            sources[name] = Source("", "", folders)
+        elif spec.origin.endswith(".py"):
+            sources[name] = read_source(Path(spec.origin), folders)
+            wanted += _imports(name, sources[name])
+    return sources, installed
+
+
+def _find(name: str, folder: Path) -> ModuleSpec | None:
+    """Like `importlib.util.find_spec`, which would import the parent packages."""
+    top, *parts = name.split(".")
+    spec = None if is_installed(top, None) else PathFinder.find_spec(top, [str(folder)])
+    if spec is None or spec.origin is None:  # a folder of data must not hide a library
+        try:
+            spec = importlib.util.find_spec(top) or spec
+        except ValueError:  # __main__, or a module that was made at run time
+            return None
+    for part in parts:
+        if spec is None or not (folders := _folders(spec)):
+            return None
+        spec = PathFinder.find_spec(part, folders)
+    return spec
+
+
+def _folders(spec: ModuleSpec) -> tuple[str, ...] | None:
+    locations = spec.submodule_search_locations
+    return None if locations is None else tuple(locations)
+
+
+def _imports(name: str, source: Source) -> Iterator[str]:
+    """Every module that the source might import, also inside its functions."""
+    try:
+        tree = ast.parse(source.text, source.path)
+    except SyntaxError as error:
+        raise InputError(
+            f'File "{source.path}", line {error.lineno}: SyntaxError: {error.msg}. Mend that line.'
+        ) from None
+    package = name.split(".")[: None if source.folders is not None else -1]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            anchor = package[: len(package) - node.level + 1] if node.level else []
+            if module := ".".join([*anchor, *filter(None, [node.module])]):
+                yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    def __init__(self) -> None:
+        self.sources: dict[str, Source] = {}
+
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if (source := self.sources.get(fullname)) is None:
+            return None
+        spec = ModuleSpec(fullname, self, origin=source.path)
+        spec.has_location = bool(source.path)
+        spec.submodule_search_locations = None if source.folders is None else [*source.folders]
+        return spec
+
+    def exec_module(self, module: ModuleType) -> None:
+        source = self.sources[module.__name__]
+        lines = source.text.splitlines(keepends=True)
+        linecache.cache[source.path] = (len(source.text), None, lines, source.path)
+        exec(compile(source.text, source.path, "exec"), module.__dict__)
+
+
+_importer = _Importer()
+
+
+def activate(sources: Mapping[str, Source]) -> None:
+    """Make these sources importable in this process, in place of others with the same names."""
+    if any(_importer.sources.get(name, source) != source for name, source in sources.items()):
+        for name in _importer.sources:
+            sys.modules.pop(name, None)
+        _importer.sources.clear()
+    _importer.sources.update(sources)
+    if _importer not in sys.meta_path:
+        sys.meta_path.insert(0, _importer)

@@ -1,0 +1,143 @@
+"""A run that needs no terminal: the same driver, in a process of its own.
+
+With an existing scheduler that process starts beside the scheduler, not as a task: a task dies
+with its worker, and Dask drops it after the fourth such death. Otherwise it starts on this machine.
+"""
+
+import asyncio
+import logging
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from dataclasses import dataclass, replace
+from typing import Any
+
+from distributed import Client
+from numcodecs import Zstd
+
+from ensdist.errors import InputError
+from ensdist.runner.clusters import Cluster, Remote
+from ensdist.runner.crew import differences
+from ensdist.runner.running import Job
+from ensdist.runner.tasks import versions
+from ensdist.store.lease import Holder, read_holder
+from ensdist.store.location import locate
+
+_STARTED = "started"
+_MAX_NOTICES = 10
+
+
+@dataclass(frozen=True)
+class _Order:
+    job: Job
+    #: The submitter's lease. Finding it proves that the driver sees the very same store.
+    token: str
+
+
+def detach(job: Job, cluster: Cluster) -> bool:
+    """Return once a detached driver holds the store; False if there was nothing for one to do."""
+    if job.check() is None:
+        return False
+    if not isinstance(cluster, Remote):
+        order = _prepare(job)
+        answer = order and launch(order, cluster)
+    else:
+        with cluster.connect() as client:
+            _check_scheduler(client)
+            order = _prepare(job)
+            answer = order and client.run_on_scheduler(_launch_beside, order)
+    if answer and answer != _STARTED:
+        raise InputError(f"Not detached. {answer}")
+    return bool(answer)
+
+
+def _prepare(job: Job) -> bytes | None:
+    with job.open_store() as (writer, work):
+        writer.outcome = "not started" if work.trials else "finished"
+    order = _Order(Job(job.study, writer.location.url), writer.lease.holder.token)
+    return Zstd(level=1).encode(pickle.dumps(order)) if work.trials else None
+
+
+def _check_scheduler(client: Client) -> None:
+    try:
+        problem = differences(client.run_on_scheduler(versions), versions())
+    except Exception as error:
+        problem = f"it cannot load this ensdist ({error})"
+    if problem:
+        raise InputError(
+            f"Not detached. The driver would run beside the scheduler, but {problem}. Install the "
+            "same versions there, or run without --detach."
+        )
+
+
+async def _launch_beside(order: bytes, dask_scheduler: Any) -> str:
+    cluster = Remote(dask_scheduler.address)
+    if cluster.address.startswith("tls://"):
+        tls = dask_scheduler.security.get_tls_config_for_role("scheduler")
+        cluster = replace(cluster, ca_file=tls["ca_file"], cert=tls["cert"], key=tls["key"])
+    return await asyncio.to_thread(launch, order, cluster)
+
+
+def launch(order: bytes, cluster: Cluster) -> str:
+    """Start a driver, and return its answer: that it has started, or why not."""
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    assert process.stdin is not None and process.stdout is not None
+    with process.stdout:
+        with process.stdin:
+            pickle.dump((order, cluster), process.stdin)
+        answer = process.stdout.read().decode()
+    threading.Thread(target=process.wait, daemon=True).start()
+    return answer or "The driver died as it started. Run without --detach to see why."
+
+
+class _IntoLease(logging.Handler):
+    """Keeps warnings where `status` finds them."""
+
+    def __init__(self, holder: Holder) -> None:
+        super().__init__(logging.WARNING)
+        self._holder = holder
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._holder.notices = [*self._holder.notices, record.getMessage()][-_MAX_NOTICES:]
+
+
+def _serve() -> None:
+    packed, cluster = pickle.load(sys.stdin.buffer)
+    order = pickle.loads(Zstd().decode(packed))
+    answer = os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    try:
+        _check_reach(order)
+        with cluster.connect() as client, order.job.open_store() as (writer, work):
+            logging.getLogger("ensdist").addHandler(_IntoLease(writer.lease.holder))
+            with answer:
+                answer.write(_STARTED)
+            order.job.drive(client, writer, work, lambda progress: None)
+    except (Exception, KeyboardInterrupt) as error:
+        if not answer.closed:  # later errors are told by the lease
+            with answer:
+                answer.write(str(error))
+
+
+def _check_reach(order: _Order) -> None:
+    try:
+        holder, cause = read_holder(locate(order.job.store)), "it finds another store or none there"
+    except InputError as error:
+        holder, cause = None, str(error).rstrip(".")
+    if holder is None or holder.token != order.token:
+        raise InputError(
+            f"The cluster cannot reach the store {order.job.store} ({cause}). Use a path that the "
+            "scheduler's host shares with this one, or s3://, or run without --detach."
+        )
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,0 +1,129 @@
+"""Batches in flight: which worker has which, and what comes back.
+
+Each batch is pinned to a worker that the crew has admitted. Dask's own means would not keep a
+task from a worker that joins later with other versions.
+"""
+
+import asyncio
+import pickle
+import queue
+import uuid
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from distributed import Client, Future
+
+from ensdist.runner.backlog import Backlog, Batch
+from ensdist.runner.crew import Crew
+from ensdist.runner.tasks import Parcel, end_run, run_batch
+
+#: A thread is handed its next batch in advance, unless it has this much work already.
+_LOOKAHEAD_SECONDS = 3.0
+_TICK_SECONDS = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class _Flight:
+    worker: str
+    batch: Batch
+    future: Future
+
+
+class Dispatcher:
+    def __init__(
+        self, client: Client, crew: Crew, backlog: Backlog, parcel_of: Callable[[str], Parcel]
+    ) -> None:
+        self._client, self._crew, self._backlog, self._parcel_of = client, crew, backlog, parcel_of
+        self._run = uuid.uuid4().hex
+        self._parcels: dict[str, Future] = {}
+        self._flights: dict[str, list[_Flight]] = defaultdict(list)
+        self._landed: queue.SimpleQueue[tuple[_Flight, bytes | BaseException]] = queue.SimpleQueue()
+
+    def refill(self, threads: Mapping[str, int], batch_seconds: float) -> None:
+        """Give every idle thread a batch, and then every busy one its next."""
+        for worker in self._flights.keys() - threads.keys():
+            for flight in self._flights.pop(worker):
+                self._backlog.lose(flight.batch, f"{worker} left")
+                flight.future.cancel()
+        for depth in (1, 2):
+            for worker, n_threads in threads.items():
+                while self._has_room(worker, n_threads, depth):
+                    if (batch := self._backlog.take(batch_seconds)) is None:
+                        return
+                    self._submit(worker, batch)
+
+    def collect(self) -> None:
+        """Settle the batches that have ended, waiting a moment if there is none."""
+        for flight, result in self._arrivals():
+            if flight not in self._flights.get(flight.worker, ()):
+                continue  # given up with its worker
+            self._flights[flight.worker].remove(flight)
+            if isinstance(result, BaseException):
+                self._backlog.lose(flight.batch, f"{type(result).__name__}: {result}")
+                self._parcels.pop(flight.batch.dataset, None)  # the error may be the parcel's
+                self._crew.recheck(flight.worker)
+            else:
+                self._backlog.settle(flight.batch, pickle.loads(result))
+            flight.future.release()
+        self._parcels = {d: f for d, f in self._parcels.items() if self._backlog.is_open(d)}
+
+    def close(self) -> None:
+        """Leave nothing behind on a cluster that may outlive the run, or may be gone."""
+        if self._client.status != "running":
+            return
+        futures = [flight.future for flights in self._flights.values() for flight in flights]
+
+        async def withdraw() -> None:
+            await self._client.cancel([*futures, *self._parcels.values()])
+            await self._client.run(end_run, self._run, on_error="ignore")
+
+        with suppress(Exception):
+            self._client.sync(withdraw, callback_timeout=5)
+
+    def _has_room(self, worker: str, n_threads: int, depth: int) -> bool:
+        flights = self._flights[worker]
+        if len(flights) < n_threads:
+            return True
+        load = sum(flight.batch.seconds for flight in flights) / n_threads
+        return len(flights) < depth * n_threads and load < _LOOKAHEAD_SECONDS
+
+    def _submit(self, worker: str, batch: Batch) -> None:
+        parcel = self._parcel(batch.dataset, worker)
+        args = parcel, self._run, batch.dataset, pickle.dumps(batch.units), batch.isolate
+        key = f"trials-{uuid.uuid4().hex}"
+        flight = _Flight(
+            worker, batch, self._client.submit(run_batch, *args, key=key, workers=worker)
+        )
+        self._flights[worker].append(flight)
+        asyncio.run_coroutine_threadsafe(self._await(flight), self._client.loop.asyncio_loop)
+
+    def _parcel(self, dataset: str, worker: str) -> Future:
+        """The dataset as a task, which the scheduler can run again. Scattered data can be lost."""
+        if dataset not in self._parcels:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", message="Sending large graph")
+                self._parcels[dataset] = self._client.submit(
+                    bytes,
+                    self._parcel_of(dataset).pack(),
+                    key=f"dataset-{uuid.uuid4().hex}",
+                    workers=worker,
+                    allow_other_workers=True,
+                    priority=1,
+                )
+        return self._parcels[dataset]
+
+    async def _await(self, flight: _Flight) -> None:
+        # Not in the driver's thread: fetching from a worker that has just died never returns.
+        try:
+            self._landed.put((flight, await flight.future))
+        except (Exception, asyncio.CancelledError) as error:
+            self._landed.put((flight, error))
+
+    def _arrivals(self) -> Iterator[tuple[_Flight, bytes | BaseException]]:
+        with suppress(queue.Empty):
+            yield self._landed.get(timeout=_TICK_SECONDS)
+            while True:
+                yield self._landed.get_nowait()

@@ -1,0 +1,116 @@
+"""The driver's loop: keep the workers busy and the store current until the backlog is empty."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+
+from distributed import Client
+
+from ensdist.plan.planning import Work
+from ensdist.protocol import Protocol, assign_folds
+from ensdist.runner.backlog import Backlog
+from ensdist.runner.crew import Crew, lost_scheduler
+from ensdist.runner.dispatch import Dispatcher
+from ensdist.runner.ledger import Ledger
+from ensdist.runner.tasks import Parcel, versions
+from ensdist.store.writer import Writer
+from ensdist.study import ResolvedStudy
+from ensdist.trial import Problem
+
+#: Long enough to hide Dask's few milliseconds a task. Towards the end, batches shrink to the
+#: shorter one, so that the workers finish together.
+_BATCH_SECONDS, _LAST_BATCH_SECONDS = 1.0, 0.1
+_REPORT_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Progress:
+    #: Fits, those of tuning included.
+    ended: int
+    total: int
+    failed: int
+    threads: int
+    #: Estimated work that is left, on one thread.
+    seconds: float
+
+
+Observer = Callable[[Progress], None]
+
+
+def drive(
+    client: Client, study: ResolvedStudy, work: Work, writer: Writer, observer: Observer
+) -> None:
+    """Run the work into the store. Whatever ends it, what has finished is saved first."""
+    # The store may have more repeats and calibrations than this study asks for.
+    protocol = Protocol(**work.manifest.protocol)
+    wanted = required_versions(study)
+
+    @lru_cache(maxsize=16)
+    def problem_of(name: str) -> Problem:
+        dataset = study.datasets[name]
+        folds = assign_folds(name, dataset.y, dataset.groups, protocol)
+        return Problem(dataset, folds, protocol, work.manifest.calibrations)
+
+    def parcel_of(name: str) -> Parcel:
+        limits = study.limits
+        return Parcel(problem_of(name), study.methods, limits.seconds, limits.memory, wanted)
+
+    with ExitStack() as stack:
+        interrupted = stack.enter_context(_deferred_signals())
+        crew = stack.enter_context(closing(Crew(client, wanted)))
+        ledger = Ledger(writer, problem_of)
+        backlog = Backlog(study, work, ledger)
+        dispatcher = stack.enter_context(closing(Dispatcher(client, crew, backlog, parcel_of)))
+        stack.callback(ledger.close)
+        reported, batch_seconds = 0.0, _BATCH_SECONDS
+        while backlog.ended < backlog.total:
+            if interrupted.is_set() or writer.lease.cancelled.is_set():
+                raise KeyboardInterrupt("Finished trials are saved, and the same command resumes.")
+            threads = crew.threads()
+            if time.monotonic() - reported > _REPORT_SECONDS:
+                reported, progress = time.monotonic(), _progress(backlog, sum(threads.values()))
+                share = progress.seconds / (4 * max(progress.threads, 1))
+                batch_seconds = min(max(share, _LAST_BATCH_SECONDS), _BATCH_SECONDS)
+                observer(progress)
+            try:
+                dispatcher.refill(threads, batch_seconds)
+            except Exception as error:
+                if client.status == "running":
+                    raise
+                raise lost_scheduler() from error
+            dispatcher.collect()
+            ledger.flush_if_due()
+        observer(_progress(backlog, sum(threads.values())))
+
+
+def required_versions(study: ResolvedStudy) -> dict[str, str]:
+    foreign = [method.foreign for method in study.methods.values() if method.foreign]
+    return versions([library for each in foreign for library in each.libraries])
+
+
+def _progress(backlog: Backlog, threads: int) -> Progress:
+    return Progress(backlog.ended, backlog.total, backlog.failed, threads, backlog.seconds_left())
+
+
+@contextmanager
+def _deferred_signals() -> Iterator[threading.Event]:
+    """Turn Ctrl-C and SIGTERM into a flag, so that the run stops between writes. Twice is now."""
+    flag = threading.Event()
+
+    def handle(*_: object) -> None:
+        if flag.is_set():
+            raise KeyboardInterrupt
+        flag.set()
+
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+    previous = {number: signal.signal(number, handle) for number in numbers}
+    try:
+        yield flag
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

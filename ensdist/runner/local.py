@@ -1,0 +1,104 @@
+"""A cluster on this machine: a scheduler in this process, and workers, restarted if they die.
+
+The workers are plain subprocesses. Those of Dask's `LocalCluster` import the user's script again,
+which then needs a `__main__` guard, and they are sent the terminal's Ctrl-C.
+"""
+
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
+
+from ensdist.errors import InputError
+from ensdist.trial.isolation import ONE_THREAD
+
+_LOOPBACK = "127.0.0.1"
+_DASHBOARD_PORT = 8787
+MAX_WORKERS = 512
+
+
+@dataclass(frozen=True)
+class Local:
+    workers: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and not 1 <= self.workers <= MAX_WORKERS:
+            raise InputError(f"workers = {self.workers}: give a number from 1 to {MAX_WORKERS}.")
+
+    @contextmanager
+    def connect(self) -> Iterator[Client]:
+        with ExitStack() as stack:
+            # Workers start first, and import their libraries while the scheduler imports its own.
+            workers = [_Worker() for _ in range(self.workers or CPU_COUNT)]
+            for worker in workers:
+                stack.callback(worker.stop)
+            cluster = LocalCluster(
+                n_workers=0,
+                host=_LOOPBACK,
+                protocol="tcp",
+                dashboard_address=dashboard_address(),
+                silence_logs=100,
+            )
+            stack.enter_context(cluster)
+            client = stack.enter_context(Client(cluster, set_as_default=False))
+            for worker in workers:
+                worker.serve(cluster.scheduler_address)
+                stack.callback(worker.stop)
+            yield client
+
+
+def dashboard_address() -> str:
+    """Dask's usual port on loopback, or any free one if that is taken."""
+    try:
+        socket.create_server((_LOOPBACK, _DASHBOARD_PORT)).close()
+    except OSError:
+        return f"{_LOOPBACK}:0"
+    return f"{_LOOPBACK}:{_DASHBOARD_PORT}"
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._stopped = False
+        self._process = _spawn()
+
+    def serve(self, scheduler: str) -> None:
+        threading.Thread(target=self._supervise, args=(scheduler,), daemon=True).start()
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+            self._process.kill()
+            self._process.wait()
+
+    def _supervise(self, scheduler: str) -> None:
+        while True:
+            with self._process as process:
+                assert process.stdin is not None
+                if process.poll() is None:
+                    process.stdin.write(f"{scheduler}\n".encode())
+                process.wait()
+            time.sleep(0.5)
+            with self._lock:
+                if self._stopped:
+                    return
+                self._process = _spawn()
+
+
+def _spawn() -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "ensdist.runner.local_worker"],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        env={**os.environ, **ONE_THREAD},
+        process_group=0,
+    )

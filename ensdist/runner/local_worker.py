@@ -1,0 +1,36 @@
+"""A local worker's program. It reads its scheduler's address, and lives as long as its input."""
+
+import asyncio
+import logging
+import os
+import sys
+import threading
+
+import dask
+from distributed import Worker
+
+from ensdist.runner.tasks import versions
+
+
+async def _work(scheduler: str) -> None:
+    loopback = "127.0.0.1"
+    options = {"nthreads": 1, "memory_limit": 0, "death_timeout": 60}
+    async with Worker(
+        scheduler, host=loopback, dashboard_address=f"{loopback}:0", **options
+    ) as worker:
+        await worker.finished()
+
+
+def _exit_with_input() -> None:
+    os.read(0, 1)  # returns when the driver has gone, however it went
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    logging.disable(logging.CRITICAL)
+    dask.config.set({"distributed.worker.profile.enabled": False})
+    versions()  # does the imports while the scheduler is starting
+    if address := sys.stdin.buffer.readline().decode().strip():
+        threading.Thread(target=_exit_with_input, daemon=True).start()
+        asyncio.run(_work(address))
+    os._exit(0)

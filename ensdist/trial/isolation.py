@@ -1,0 +1,174 @@
+"""Fitting in a child process, which can crash or be ended without harm to anything else.
+
+The child is a plain subprocess, because Dask's workers are daemons and may not use
+`multiprocessing`. It stays alive between units. Messages are pickles on its standard streams.
+"""
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from typing import IO, Any
+
+import psutil
+
+from ensdist.methods import Method
+from ensdist.trial.problem import Problem
+from ensdist.trial.units import Fault, Outcome, Unit
+
+FITTING = "fitting"
+ONE_THREAD = dict.fromkeys(
+    (
+        "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
+        "NUMBA_NUM_THREADS", "LOKY_MAX_CPU_COUNT",
+    ),
+    "1",
+)  # fmt: skip
+
+#: Imports, compilation and preprocessing do not count against a time limit, but may not hang.
+_SETUP_SECONDS = 600.0
+_POLL_SECONDS = 0.02
+_GONE = object()
+
+
+class Child:
+    """A process that runs units one at a time. It is started on demand, and again after a fault."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._closed = False
+        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+
+    def attempt(
+        self,
+        problem: Problem,
+        method: Method,
+        unit: Unit,
+        seconds: float | None = None,
+        memory: int | None = None,
+    ) -> Outcome:
+        """Run a unit, ending it if it takes more than `seconds` or `memory` bytes."""
+        outcome = self._exchange(problem, method, unit, seconds, memory)
+        # These signals usually come from outside: an operator, a batch system. A fit that brings
+        # them on itself will do so again.
+        if isinstance(outcome, int) and -outcome in (signal.SIGKILL, signal.SIGTERM):
+            outcome = self._exchange(problem, method, unit, seconds, memory)
+        if isinstance(outcome, int):
+            return Fault("crash", _obituary(outcome), self.printed())
+        return outcome
+
+    def printed(self) -> str:
+        """The end of what the latest unit wrote to standard error."""
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 4_000))
+        return self._log.read().decode(errors="replace")
+
+    def close(self) -> None:
+        """End the process for good. This may be called from another thread, during a fit."""
+        self._closed = True
+        self._end()
+
+    def _exchange(
+        self,
+        problem: Problem,
+        method: Method,
+        unit: Unit,
+        seconds: float | None,
+        memory: int | None,
+    ) -> Outcome | int:
+        """The unit's outcome, or the exit status of a child that died over it."""
+        if self._closed:
+            raise InterruptedError("the run has ended")
+        process = self._process if self._process and self._process.poll() is None else self._start()
+        assert process.stdin is not None
+        self._log.truncate(0)
+        with suppress(BrokenPipeError):
+            news = None if problem is self._problem else problem
+            pickle.dump((news, method, unit), process.stdin, pickle.HIGHEST_PROTOCOL)
+            process.stdin.flush()
+        self._problem: Problem | None = problem
+
+        deadline = time.monotonic() + _SETUP_SECONDS + (seconds or float("inf"))
+        while True:
+            try:
+                reply = self._replies.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                reply = None
+            if memory and (used := _memory(process.pid)) > memory:
+                self._end()
+                return Fault("memory", f"passed the limit of {memory / 1e6:,.0f} MB", _mb(used))
+            if reply is _GONE or (reply is None and process.poll() is not None):
+                self._end()
+                return process.returncode
+            if reply == FITTING:
+                deadline = time.monotonic() + (seconds or float("inf"))
+            elif reply is not None:
+                return reply
+            if time.monotonic() > deadline:
+                return Fault("timeout", f"passed the limit of {seconds:g} s", self._end_in_place())
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        self._process = process = subprocess.Popen(
+            # -P keeps files in the working directory from hiding libraries.
+            [sys.executable, "-P", "-X", "faulthandler", "-m", "ensdist.trial.child"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env={**os.environ, **ONE_THREAD, "PYTHONHASHSEED": "0"},
+            start_new_session=True,  # Ctrl-C is for the driver, and the session ends as one
+        )
+        self._problem = None
+        self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        threading.Thread(target=_listen, args=(process.stdout, self._replies), daemon=True).start()
+        return process
+
+    def _end_in_place(self) -> str:
+        """End the process, and return the stack that it was in."""
+        if process := self._process:
+            process.send_signal(signal.SIGUSR1)
+            time.sleep(0.1)
+        self._end()
+        return self.printed()
+
+    def _end(self) -> None:
+        process, self._process = self._process, None
+        if process is None:
+            return
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0.2)  # one that is exiting by itself keeps its own status
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        with suppress(OSError):
+            assert process.stdin is not None
+            process.stdin.close()
+
+
+def _listen(stream: IO[bytes], replies: "queue.SimpleQueue[Any]") -> None:
+    with stream, suppress(EOFError, OSError, pickle.UnpicklingError):
+        while True:
+            replies.put(pickle.load(stream))
+    replies.put(_GONE)
+
+
+def _memory(pid: int) -> int:
+    try:
+        return psutil.Process(pid).memory_info().rss
+    except psutil.Error:
+        return 0
+
+
+def _mb(n_bytes: int) -> str:
+    return f"The process held {n_bytes / 1e6:,.0f} MB, Python and its libraries included."
+
+
+def _obituary(status: int) -> str:
+    if status >= 0:
+        return f"the fit exited its process with status {status}"
+    hint = ", as happens when memory runs out" if -status == signal.SIGKILL else ""
+    return f"the fit's process died of signal {-status} ({signal.strsignal(-status)}){hint}"
