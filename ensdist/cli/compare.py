@@ -128,7 +128,7 @@ def _control_as_json(result: "Comparison", rivals: "pd.DataFrame", control: str)
         "pairs": [
             {"a": control, "b": rival, **row} for rival, row in rivals.to_dict("index").items()
         ],
-        "control": {"name": control, "test": rivals.attrs["caption"], "bonferroni_dunn_cd": cd},
+        "control": {"name": control, "test": rivals.attrs["test"], "bonferroni_dunn_cd": cd},
     }
 
 

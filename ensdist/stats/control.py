@@ -71,9 +71,10 @@ def against_control(
     frame.insert(1, "low", low)
     frame.insert(2, "high", high)
     frame["verdict"] = [_verdict(scores, control, row) for row in frame.itertuples()]
+    frame.attrs["test"] = describe_test(scores, used, alpha, len(rivals))
     frame.attrs["caption"] = (
         f"{control} against the rest for {scores.title}, with {100 * (1 - alpha):g}% t-intervals: "
-        f"{describe_test(scores, used, alpha, len(rivals))}."
+        f"{frame.attrs['test']}."
     )
     return frame
 

@@ -107,6 +107,24 @@ def bias_variance(predictions: xr.Dataset, *, methods: Sequence[str] | None = No
     return frame.loc[paper_order(list(rows))]
 
 
+def pool_reliability(curves: pd.DataFrame) -> pd.DataFrame:
+    """One curve a method from rows by (dataset, method, bin). Each dataset weighs the same."""
+    weight = curves["count"] / curves["count"].groupby(["dataset", "method"]).transform("sum")
+    sums = curves[["predicted", "observed"]].mul(weight, axis=0).assign(weight=weight)
+    sums = sums.groupby(["method", "bin"]).sum()
+    pooled = sums[["predicted", "observed"]].div(sums["weight"], axis=0)
+    return pooled.loc[paper_order(curves.index.unique("method").tolist())]
+
+
+def pool_bias_variance(parts: pd.DataFrame) -> pd.DataFrame:
+    """The means over rows by (dataset, method), of the methods that have every dataset."""
+    by_method = parts.groupby("method", sort=False)
+    means = by_method.mean()[by_method.size() == len(parts.index.unique("dataset"))]
+    if means.empty:
+        raise InputError("No method has finished every dataset. Let the study run.")
+    return means
+
+
 def _out_of_fold(
     predictions: xr.Dataset, methods: Sequence[str] | None
 ) -> Iterator[tuple[str, Floats, NDArray[np.intp]]]:

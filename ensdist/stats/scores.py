@@ -25,6 +25,10 @@ Results: TypeAlias = xr.Dataset | xr.DataArray | pd.DataFrame
 _SOUNDS_LOWER = re.compile(r"err|loss|mse|mae|brier|time|seconds|cost|rank", re.IGNORECASE)
 
 
+class IncompleteError(InputError):
+    """So many scores are missing that nothing can be compared."""
+
+
 class Selection(TypedDict, total=False):
     """The options of `select_scores`, which the other functions accept and pass on."""
 
@@ -356,7 +360,7 @@ def _apply_policy(
     if gaps.empty:
         return rows, columns
     if not cells.any():
-        raise InputError(
+        raise IncompleteError(
             f"No method has all its scores for {title} on any dataset. {_name_gaps(gaps)} "
             "Let the study finish, or see `ensdist status` for failures."
         )
@@ -368,7 +372,7 @@ def _apply_policy(
         "rank-last": (rows, np.ones_like(columns)),
     }[policy]
     if not (rows.any() and columns.any()):
-        raise InputError(
+        raise IncompleteError(
             f"{_name_gaps(gaps)} The policy {policy} leaves nothing to compare. "
             "Fill the gaps, or use --missing rank-last."
         )

@@ -1,0 +1,154 @@
+"""Figures laid out in inches, from the measured size of their text.
+
+Sizes follow from the number and length of the names, so nothing overlaps or is cut off, and a
+figure is drawn once: matplotlib's layout engines would draw it several times.
+"""
+
+import io
+import math
+import warnings
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+from matplotlib.ticker import MaxNLocator
+
+from ensdist.plots.palette import Style
+
+FONT = 9
+SMALL = 8
+#: The height of a line of text, and of a row that holds one.
+LINE = 0.15
+ROW = 0.21
+MARGIN = 0.12
+INK = "#222222"
+MUTED = "#555555"
+FAINT = "#c8c8c8"
+
+
+class Sheet(Figure):
+    """A figure with a heading above a body of the given size. Its origin is at the bottom left."""
+
+    def __init__(self, width: float, height: float, title: str, caption: str) -> None:
+        room = width - 2 * MARGIN
+        titles, captions = wrap(title, room, FONT + 2), wrap(caption, room, SMALL)
+        top = height + MARGIN + 0.2 * len(titles) + LINE * len(captions)
+        super().__init__(figsize=(width, top + MARGIN), dpi=150, facecolor="white", layout="none")
+        self.set_label(f"{title}. {caption}")
+        self.write(MARGIN, top, "\n".join(titles), size=FONT + 1, weight="bold", va="top")
+        top -= 0.2 * len(titles)
+        self.write(MARGIN, top, "\n".join(captions), size=SMALL, color=MUTED, va="top")
+
+    def write(self, x: float, y: float, text: str, **style: Any) -> None:
+        """Text at a place in inches. It is shown as typed: `$` starts no formula."""
+        width, height = self.get_size_inches()
+        style = {"size": FONT, "color": INK, "va": "center_baseline"} | style
+        self.text(x / width, y / height, text, parse_math=False, usetex=False, **style)
+
+    def panel(self, left: float, bottom: float, width: float, height: float) -> Axes:
+        across, up = self.get_size_inches()
+        axes = self.add_axes((left / across, bottom / up, width / across, height / up))
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=SMALL, length=2.5, pad=2)
+        return axes
+
+    def overlay(self) -> Axes:
+        """Invisible axes over the whole sheet, to draw in inches."""
+        width, height = self.get_size_inches()
+        return self.add_axes(
+            (0, 0, 1, 1), xlim=(0, width), ylim=(0, height), frameon=False, xticks=[], yticks=[]
+        )
+
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows, without pyplot."""
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png", dpi=110)
+        return buffer.getvalue()
+
+
+def small_multiples(
+    titles: Sequence[str],
+    title: str,
+    caption: str,
+    xlabel: str,
+    ylabel: str,
+    *,
+    columns: int = 4,
+    footer: float = 0,
+) -> tuple[Sheet, list[Axes]]:
+    """A panel for each title, with `footer` inches left free below them."""
+    columns = min(columns, len(titles))
+    rows = math.ceil(len(titles) / columns)
+    width = sheet_width(columns)
+    left, gap = 0.3, 0.5
+    pitch = (width - left - 2 * MARGIN) / columns
+    side = min(pitch - gap, 2.6)
+    wrapped = [wrap(text, pitch - gap, FONT) for text in titles]
+    step = side + 0.36 + LINE * max(map(len, wrapped))
+    bottom = footer + 0.3
+    sheet = Sheet(width, bottom + rows * step, title, caption)
+    panels = []
+    for i, lines in enumerate(wrapped):
+        x = left + gap + pitch * (i % columns)
+        y = bottom + 0.24 + step * (rows - 1 - i // columns)
+        panels.append(sheet.panel(x, y, pitch - gap, side))
+        for axis in (panels[-1].xaxis, panels[-1].yaxis):
+            axis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10], min_n_ticks=2))
+        sheet.write(x, y + side + 0.04, "\n".join(lines), va="bottom")
+    sheet.write((left + gap + width) / 2, footer + 0.18, xlabel, ha="center")
+    sheet.write(0.17, bottom + rows * step / 2, ylabel, rotation=90, ha="center", va="center")
+    return sheet, panels
+
+
+def sheet_width(columns: int) -> float:
+    """The width of a sheet of small multiples."""
+    return 7.2 if columns > 1 else 4.6
+
+
+def marker(style: Style, size: float = 6) -> dict[str, Any]:
+    """The keywords that make `Axes.plot` draw a method's marker."""
+    return {
+        "marker": style.marker,
+        "markersize": size * {"*": 1.4, "D": 0.85, "s": 0.9}.get(style.marker, 1.05),
+        "markerfacecolor": style.fill,
+        "markeredgecolor": style.color,
+        "markeredgewidth": 1.1,
+        "linestyle": "none",
+        "clip_on": False,
+        "zorder": 3,
+    }
+
+
+def widest(texts: Iterable[str], size: float = FONT) -> float:
+    """The width in inches of the longest line among some texts."""
+    return max((_width(line, size) for text in texts for line in text.split("\n")), default=0)
+
+
+def wrap(text: str, width: float, size: float) -> list[str]:
+    """Lines no wider than `width`, broken between words, or within one that is too long."""
+    lines = [""]
+    for word in text.split():
+        joined = f"{lines[-1]} {word}".strip()
+        if sum(_width(part, size) + 0.005 * size for part in joined.split()) <= width:
+            lines[-1] = joined
+            continue
+        if lines[-1]:
+            lines.append("")
+        for letter in word:
+            if lines[-1] and _width(lines[-1] + letter, size) > width:
+                lines.append("")
+            lines[-1] += letter
+    return lines
+
+
+@lru_cache(maxsize=4096)
+def _width(text: str, size: float) -> float:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # A missing glyph is reported when it is drawn.
+        points = text_to_path.get_text_width_height_descent(text, FontProperties(size=size), False)
+    # Hinting makes text on a screen a little wider than its outline.
+    return 1.03 * points[0] / 72

@@ -1,0 +1,136 @@
+"""From sections to files: the page, and each table and figure in the formats that papers need."""
+
+import base64
+import io
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import matplotlib.style
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from ensdist import __version__
+from ensdist.errors import InputError
+from ensdist.report import opening
+from ensdist.report.analysis import Analysis
+from ensdist.report.methods import REFERENCES, methods_paragraph
+from ensdist.report.sections import SECTIONS, Blocks, Exhibit, headline
+from ensdist.stats.scores import coverage
+from ensdist.stats.wording import count
+from ensdist.tables import latex, write_csv
+from ensdist.tables.table import Table
+
+_DPI = 160
+#: TrueType in place of Type 3 fonts, which publishers refuse.
+_STYLE = ["default", {"pdf.fonttype": 42}]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure as the page shows it."""
+
+    name: str
+    description: str
+    png: str
+    width: int
+
+
+@dataclass
+class Draft:
+    """The report's files by relative path, as far as they have been made."""
+
+    analysis: Analysis
+    files: dict[str, bytes] = field(default_factory=dict)
+    #: The reason, and the sections that it leaves out.
+    left_out: dict[str, list[str]] = field(default_factory=dict)
+    #: All captions, which show whose methods were used.
+    captions: list[str] = field(default_factory=list)
+
+    def add(self, title: str, section: Callable[[Analysis], Blocks]) -> list[object]:
+        """Make a section's files, one figure at a time, and return what the page shows of it."""
+        shown: list[object] = []
+        try:
+            for block in section(self.analysis):
+                shown.append(block if isinstance(block, str) else self._save(block))
+        except InputError as reason:
+            self.left_out.setdefault(str(reason), []).append(f"Part of {title}" if shown else title)
+        return shown
+
+    def _save(self, exhibit: Exhibit) -> Exhibit | Picture:
+        name, content = exhibit.name, exhibit.content
+        if isinstance(content, Table):
+            self.captions.append(f"{content.title} {content.caption}")
+            self.files[f"tables/{name}.tex"] = latex.to_latex(content, name).encode()
+            self.files[f"tables/{name}.csv"] = _csv(content)
+            return exhibit
+        self.captions.append(description := str(content.get_label()))
+        # Without a date, the same results give the same bytes.
+        self.files[f"figures/{name}.pdf"] = _image(content, "pdf", {"CreationDate": None})
+        self.files[f"figures/{name}.png"] = png = _image(content, "png", {})
+        width = round(content.get_figwidth() * 108)
+        return Picture(name, description, base64.b64encode(png).decode(), width)
+
+
+def render(analysis: Analysis) -> dict[str, bytes]:
+    """Every file of the report, by its path within the report's folder."""
+    draft = Draft(analysis)
+    with matplotlib.style.context(_STYLE):  # type: ignore[arg-type]
+        lead = draft.add("Findings", headline)
+        sections = {title: draft.add(title, section) for title, section in SECTIONS.items()}
+    tables = [name for name in draft.files if name.endswith(".tex")]
+    paragraph = ""
+    with suppress(InputError):  # Nothing has finished, and the caveats say so.
+        paragraph = methods_paragraph(analysis)
+        draft.files["methods.txt"] = f"{paragraph}\n".encode()
+        draft.files["methods.tex"] = f"{latex.escape(paragraph)}\n".encode()
+    draft.files["tables.tex"] = latex.document(tables).encode()
+
+    environment = Environment(
+        loader=PackageLoader("ensdist.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["anchor"] = lambda title: re.sub(r"\W+", "-", title.lower())
+    used = " ".join(draft.captions)
+    page = environment.get_template("page.html").render(
+        name=analysis.grid.attrs["name"],
+        scope=_scope(analysis),
+        findings=opening.findings(analysis),
+        caveats=opening.caveats(analysis),
+        lead=lead,
+        sections={title: blocks for title, blocks in sections.items() if blocks},
+        left_out=draft.left_out,
+        methods=paragraph,
+        references=sorted(text for words, text in REFERENCES.items() if words in used),
+        version=__version__,
+    )
+    return draft.files | {"index.html": page.encode()}
+
+
+def _scope(analysis: Analysis) -> str:
+    grid = analysis.grid
+    present = grid.sizes["dataset"]
+    datasets = coverage(present, present + len(grid.attrs.get("unavailable", ())))
+    parts = [count(grid.sizes["method"], "method"), datasets.removeprefix("N = ")]
+    if analysis.manifest:
+        protocol = analysis.manifest.protocol
+        parts.append(f"{count(protocol['repeats'], 'repeat')} of {protocol['folds']} folds")
+    return " · ".join(parts)
+
+
+def _csv(table: Table) -> bytes:
+    """The table's numbers. CSV has no place for a caption, so it heads a last column."""
+    buffer = io.StringIO()
+    captions = [table.caption, *[""] * len(table.data)][: len(table.data)]
+    write_csv(table.data.assign(caption=captions), buffer)
+    return buffer.getvalue().encode()
+
+
+def _image(figure: Figure, kind: str, metadata: dict[str, None]) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=kind, dpi=_DPI, metadata=metadata)
+    return buffer.getvalue()
