@@ -93,6 +93,6 @@ def check_width(table: Table, roles: Roles, dataset: Dataset) -> None:
 
 def _groups(table: Table, cells: Cells, column: int) -> NDArray[np.intp]:
     groups = cells.categories(column)
-    for row in np.flatnonzero(groups.isna()):
+    for row in np.flatnonzero(groups.isna()).tolist():
         raise InputError(f"{table.cell(row, column)}: the group is missing. Give each row one.")
     return pd.factorize(groups.codes)[0]

@@ -1,6 +1,7 @@
 """What the text in a column means: numbers however they are spelt, categories, or nothing."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -56,9 +57,10 @@ def is_number(text: str) -> bool:
 
 def label(value: object) -> str:
     """A value as a class or a level: 1.0 is "1"."""
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 1e16:
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 1e16:
         return str(int(value))
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    return unicodedata.normalize("NFC", text)
 
 
 def in_order(labels: Iterable[str]) -> list[str]:

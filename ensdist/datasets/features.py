@@ -20,7 +20,7 @@ _FEW_LEVELS = 10
 def read_feature(table: Table, cells: Cells, column: int) -> Values:
     values = cells.values(column)
     if isinstance(values, np.ndarray):
-        for row in np.flatnonzero(np.isinf(values)):
+        for row in np.flatnonzero(np.isinf(values)).tolist():
             raise InputError(
                 f"{table.cell(row, column)}: the value is infinite. Correct it, or have it read "
                 f'as missing with `missing = ["{values[row]}"]`.'

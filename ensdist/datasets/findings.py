@@ -1,6 +1,7 @@
 """Signs that a dataset, though readable, would give scores that mean less than they seem to."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -40,7 +41,7 @@ def examine(dataset: Dataset) -> list[Finding]:
         for finding in check(dataset):
             by_feature.setdefault(finding.feature, finding)
     findings = list(by_feature.values())
-    if twins := _differ_only_in_case(dataset.classes):
+    if twins := _spelt_twice(dataset.classes):
         findings.append(Finding(f"{twins} are two classes.", _SPELL_ALIKE))
     repeats = len(dataset.y) - len({hash(row.tobytes()) for row in dataset.X})
     if repeats and dataset.groups is None:
@@ -59,7 +60,7 @@ def describe_rare(counts: dict[str, int]) -> str:
     listed = ", ".join(f"{name!r} ({count})" for name, count in list(counts.items())[:10])
     more = f" and {len(counts) - 10} more" if len(counts) > 10 else ""
     return (
-        f"a class needs {ROWS_A_CLASS} rows for 5 folds and the holdout. Too rare: {listed}{more}."
+        f"A class needs {ROWS_A_CLASS} rows for 5 folds and the holdout. Too rare: {listed}{more}."
     )
 
 
@@ -128,7 +129,7 @@ def _odd_levels(dataset: Dataset) -> Iterator[Finding]:
         elif len(words) > 10 and all(re.match(r"\W?\d", word) for word in words):
             remedy = "If they are quantities, keep only the numbers."
             yield Finding(f"{read_as}, such as {words[0][:60]!r}.", remedy, feature)
-        elif twins := _differ_only_in_case(levels):
+        elif twins := _spelt_twice(levels):
             yield Finding(f"has both {twins}.", _SPELL_ALIKE, feature)
         elif len(levels) > max(100, len(dataset.y) / 5):
             yield Finding(f"{read_as}, with few rows each.", "Consider `drop`.", feature)
@@ -145,9 +146,11 @@ def _odd_numbers(dataset: Dataset) -> Iterator[Finding]:
             yield Finding(f"holds {sentinel:.0f}, far below its other values.", remedy, feature)
 
 
-def _differ_only_in_case(labels: Sequence[str]) -> str | None:
+def _spelt_twice(labels: Sequence[str]) -> str | None:
+    """Two labels that differ only in case, in spacing or by a full stop."""
     seen: dict[str, str] = {}
     for text in labels:
-        if len(text) > 1 and (first := seen.setdefault(text.casefold(), text)) != text:
+        plain = "".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+        if len(text) > 1 and (first := seen.setdefault(plain, text)) != text:
             return f"{first!r} and {text!r}"
     return None

@@ -26,7 +26,7 @@ def table_of(data: Any, source: str, format: str, y: Any = None) -> Table:
         )
     check_shape(source, *data.shape)
     if isinstance(data, pd.DataFrame):
-        names = [str(name).strip() for name in data.columns]
+        names = [label(name).strip() for name in data.columns]
         parts: Any = (series for _, series in data.items())
     else:
         names = [""] * data.shape[1]

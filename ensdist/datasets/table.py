@@ -1,5 +1,6 @@
 """A table: the columns of a file as its reader found them, before any is chosen as the target."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
@@ -93,7 +94,7 @@ class Table:
                 return reference % count
             raise InputError(f"{place} is {reference}, but the columns run from 0 to {count - 1}.")
         names = self.distinct_names()
-        name = reference.strip()
+        name = unicodedata.normalize("NFC", reference.strip())
         if self.names.count(name) > 1:
             positions = [column for column in range(count) if self.names[column] == name]
             raise InputError(f"{place} is {name!r}, as are columns {positions}. Give a position.")

@@ -107,8 +107,8 @@ def _with_roles(table: Table, roles: dict[str, list[str]]) -> Table:
 
 
 def _read_header(lines: Lines, source: str) -> tuple[list[_Attribute], dict[str, list[str]]]:
-    attributes = []
-    roles = {}
+    attributes: list[_Attribute] = []
+    roles: dict[str, list[str]] = {}
     for number, line in lines:
         place = f"{source}, line {number}"
         keyword, rest = [*line.split(maxsplit=1), ""][:2]

@@ -66,7 +66,7 @@ def _reader(lines: Iterable[str], separator: str, *, strict: bool = False) -> It
 
 def _fit(lines: list[str], separator: str) -> float:
     """How well a separator gives rows of one length, whose cells need no further splitting."""
-    rows = []
+    rows: list[Row] = []
     with suppress(csv.Error):
         rows.extend(Row(0, cells) for cells in _reader(lines, separator) if cells)
     width, count = grid.usual_length(rows)

@@ -65,7 +65,7 @@ def find_layout(head: Sequence[Row], source: str, spec: DatasetSpec) -> Layout:
         log.info("%s: the table was taken to start at line %d (see `skip`).", source, line)
 
     has_header = _heads(head, first) if spec.header is None else spec.header
-    if has_header is None:
+    if has_header is None and len(cells) >= needed:
         raise InputError(
             f"{source}, line {line}, could be a header or a row of data: it starts "
             f"{', '.join(cells[:8])[:80]!r}. Set `header = true` or `header = false`."
@@ -110,9 +110,11 @@ def _rows_above_table(head: Sequence[Row], needed: int) -> int:
             if _heads(head, position):
                 return position
             break
+    margin = min(next(n for n, cell in enumerate(row.cells) if cell) for row in head)
     for position, (_, cells) in enumerate(head[:-1]):
-        is_title = filled[position] <= max(1, most / 4) and not any(map(is_number, cells))
-        if not (most > 1 and is_title) and not _is_comment(head, position):
+        is_short = most > 1 and filled[position] <= max(1, most / 4)
+        is_title = is_short and cells[margin] and not any(map(is_number, cells))
+        if not is_title and not _is_comment(head, position):
             return position
     return 0
 

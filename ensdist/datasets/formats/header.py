@@ -26,8 +26,11 @@ def is_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool | None
     >>> [is_header(row.split(), below) for row in ("x y kind", "400 410 kind", "2 3 b", "2 3 c")]
     [True, True, False, None]
     """
+    is_words = not any(map(is_number, row))
     if not below:
-        return not any(map(is_number, row))
+        return is_words
+    if is_words and any(is_number(cell) for other in below[:5] for cell in other):
+        below = [other for other in below if other != row]  # Pasted files repeat their header.
     signs = Counter(
         _sign(cell, [other[column] for other in below if column < len(other)])
         for column, cell in enumerate(row)
@@ -44,7 +47,7 @@ def is_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool | None
     is_foreign = signs[_Sign.NUMBER_OUT_OF_RANGE] > 2 and not for_data and len(below) >= 20
     if for_header or is_foreign:
         return None
-    return not any(map(is_number, row))
+    return is_words
 
 
 def _sign(cell: str, column: list[str]) -> _Sign | None:

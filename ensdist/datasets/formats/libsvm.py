@@ -24,7 +24,8 @@ def is_libsvm(text: bytes) -> bool:
 
 
 def read_libsvm(text: bytes, source: str, spec: DatasetSpec) -> Table:
-    lines, labels, lengths = [], [], []
+    lines: list[int] = []
+    labels, lengths = [], []
     indices, values = array("q"), array("d")
     highest = 0
     for number, line in _lines(text):

@@ -4,6 +4,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ensdist.datasets.cells import label
 from ensdist.datasets.formats.unpacking import parsing
 from ensdist.datasets.limits import check_shape, check_unpacked
 from ensdist.datasets.memory import column_of
@@ -37,7 +38,8 @@ def read_parquet(content: bytes, source: str, spec: DatasetSpec) -> Table:
         index = (schema.pandas_metadata or {}).get("index_columns", [])
 
     unused = tuple(column for column, name in enumerate(schema.names) if name in index)
-    return Table(source, "Parquet", [name.strip() for name in schema.names], columns, unused=unused)
+    names = [label(name).strip() for name in schema.names]
+    return Table(source, "Parquet", names, columns, unused=unused)
 
 
 def _text_bytes(chunk: pa.Array) -> int:

@@ -1,0 +1,113 @@
+import json
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from ensdist.cli import main
+from ensdist.cube import PAPER_METHODS
+from ensdist.datasets import DEMO_DATASETS, PAPER_DATASETS, DatasetSpec, expand, load
+
+ROWS = 40
+ODD_NAME = 'kind "x" \\ \x1b[2J\x7f {0} 🙂'
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    """Like `cli`, but in this process, which is much quicker."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*args, status=0, **env):
+        result = CliRunner().invoke(main, list(map(str, args)), env=env, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run
+
+
+@pytest.fixture
+def data(tmp_path):
+    """A folder as people keep it."""
+    folder = tmp_path / "data"
+    folder.mkdir()
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(ROWS, 2)), columns=["u", "v"])
+    labels = ["a", "b"] * (ROWS // 2)
+    files = {
+        "ids.csv": noise.assign(id=range(ROWS), copy=[0, 1] * (ROWS // 2), y=labels),
+        "rare [1].csv": noise.assign(**{ODD_NAME: ["c", "c", *labels[2:]]}),
+        "first.csv": noise.assign(grade=labels)[["grade", "u", "v"]],
+        "prices.csv": noise,
+    }
+    for name, frame in files.items():
+        frame.to_csv(folder / name, index=False)
+    (folder / "README.md").write_text("My data, at last")
+    return folder
+
+
+def test_inspect_prints_json_alone_and_warns_beside_it(command, data):
+    result = command("data", "inspect", data / "rare [1].csv", "--target", "-1", "--json")
+    assert json.loads(result.stdout) == {
+        "rows": ROWS,
+        "features": 2,
+        "target": ODD_NAME,
+        "classes": {"a": 19, "b": 19, "c": 2},
+        "missing": 0,
+    }
+    assert "Too rare: 'c' (2). Set `drop_rare = true`" in result.stderr
+
+
+def test_inspect_shows_what_was_understood_and_keeps_text_inert(command, data):
+    result = command("data", "inspect", data / "rare [1].csv", "--set", "drop=u")
+    assert "separated by commas, with a header" in result.stdout
+    assert "1 (1 numeric, 0 categorical)" in result.stdout
+    assert r"\x1b[2J" in result.stdout
+    assert "\x1b" not in result.stdout + result.stderr
+
+
+def test_inspect_refuses_an_unknown_option(command, data):
+    result = command("data", "inspect", data / "ids.csv", "--set", "heder=true", status=2)
+    assert "Did you mean 'header'?" in result.stderr
+
+
+def test_list_and_fetch(command, shared, server):
+    server.files["/wdbc.data"] = (shared / "data" / "paper" / "wdbc.data").read_bytes()
+    result = command("data", "fetch", "pima", "wdbc", status=2, ENSDIST_MIRROR=server.url)
+    assert "wdbc is ready. Cite: Street" in result.stdout
+    assert "1 of 2 are ready. Missing: pima." in result.stderr
+    lines = {line.split()[0]: line for line in command("data", "list").stdout.splitlines()[1:]}
+    assert tuple(lines) == PAPER_DATASETS + DEMO_DATASETS
+    assert "on disk" in lines["wdbc"]
+    assert "to fetch" in lines["pima"]
+
+
+def test_init_writes_entries_that_load_and_explains_them(command, data, tmp_path):
+    (tmp_path / "studies").mkdir()
+    result = command("init", *sorted(data.iterdir()), "iris", "--out", "studies/mine.toml")
+    text = (tmp_path / "studies" / "mine.toml").read_text("utf-8")
+    *entries, iris = tomllib.loads(text)["datasets"]
+    assert iris == "iris"
+    assert entries == [
+        {"name": "first", "path": "../data/first.csv", "target": "grade"},
+        {"name": "ids", "path": "../data/ids.csv", "target": "y", "drop": ["id", "copy"]},
+        {"name": "rare [1]", "path": "../data/rare [1].csv", "target": ODD_NAME, "drop_rare": True},
+    ]
+    for entry in entries:
+        [spec] = expand(DatasetSpec(**entry), tmp_path / "studies")
+        assert load(spec).columns == ("u", "v")
+    for said in "looks like an id", "gives the target away", "Too rare", "prices.csv: the target":
+        assert said in text
+        assert said in result.stderr
+    assert "README.md" in result.stderr
+    assert "\x1b" not in result.stderr + text
+    assert all(f'"{method}"' in text for method in PAPER_METHODS)
+
+
+def test_init_overwrites_nothing_and_writes_no_empty_study(command, data, tmp_path):
+    study = tmp_path / "study.toml"
+    assert "was not written" in command("init", data / "prices.csv", status=2).stderr
+    assert not study.exists()
+    study.write_text("mine")
+    assert "exists" in command("init", status=2).stderr
+    assert study.read_text() == "mine"

@@ -1,0 +1,81 @@
+import logging
+import subprocess
+import sys
+
+import pytest
+from pydantic import ValidationError
+
+from ensdist.datasets import DatasetSpec, expand
+from ensdist.errors import InputError
+
+
+@pytest.fixture
+def folder(tmp_path):
+    names = ["a.csv", "a.arff", "b[1].csv.gz", "README", "b.names", ".hidden", "old/a.csv"]
+    for path in (tmp_path / "my [data]" / "data" / name for name in names):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    return tmp_path / "my [data]"
+
+
+@pytest.mark.parametrize(
+    ("entry", "names"),
+    [
+        ("data", ["a.arff", "a.csv", "b[1]"]),
+        ("data/*.gz", ["b[1]"]),
+        ("data/b[1].csv.gz", ["b[1]"]),
+        ("data/**/a.csv", ["a.csv", "old-a.csv"]),
+        (DatasetSpec(name="mine", path="data/*.csv*"), ["mine-a", "mine-b[1]"]),
+        (DatasetSpec(name="mine", path="data/a.csv"), ["mine"]),
+        ("WDBC", ["wdbc"]),
+        ("openml:31", ["openml-31"]),
+    ],
+)
+def test_each_dataset_gets_its_own_name(folder, entry, names):
+    assert [spec.name for spec in expand(entry, folder)] == names
+
+
+def test_files_of_a_folder_share_its_options_and_the_skipped_are_named(folder, caplog):
+    caplog.set_level(logging.INFO, "ensdist")
+    first, *_ = expand(DatasetSpec(path="data", target=0), folder)
+    assert (first.path, first.target) == (str(folder / "data" / "a.arff"), 0)
+    assert "'.hidden', 'README', 'b.names', 'old'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("ionosfere", "Did you mean 'ionosphere'"),
+        ("data/a.cvs", "Did you mean 'a.csv'"),
+        ("data/*.names", "holds no data file"),
+        ("openml:iris", "Give its number"),
+        ("https://example.org/a.csv", "Download the file"),
+    ],
+)
+def test_an_entry_that_names_nothing_is_explained(folder, entry, message):
+    with pytest.raises(InputError, match=message):
+        expand(entry, folder)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {},
+        {"path": "a.csv", "taget": "y"},
+        {"path": "a.csv", "target": 1.0},
+        {"path": "a.csv", "header": "yes"},
+        {"path": "a.csv", "groups": ["a", "b"]},
+        {"path": "a.csv", "separator": '"'},
+        {"path": "a.csv", "data": [[1]]},
+        {"name": "a", "data": [[1]], "y": [1], "target": 0},
+    ],
+)
+def test_a_spec_is_strict(fields):
+    with pytest.raises(ValidationError):
+        DatasetSpec(**fields)
+
+
+def test_importing_the_package_loads_no_reader_that_may_not_be_needed():
+    heavy = "{'sklearn', 'scipy', 'openpyxl', 'numba', 'requests'}"
+    code = f"import sys, ensdist.datasets; print({heavy} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
