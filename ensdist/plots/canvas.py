@@ -6,6 +6,7 @@ figure is drawn once: matplotlib's layout engines would draw it several times.
 
 import io
 import math
+import re
 import warnings
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -13,16 +14,20 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
+from matplotlib.font_manager import FontProperties, fontManager, get_font
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
 from ensdist.plots.palette import Style
 
-FONT = 9
-SMALL = 8
+# STIX comes with matplotlib, suits a paper, and is embedded four times faster than its default.
+# The others fill in letters that it lacks, as far as they are installed.
+_FONTS = ("STIXGeneral", "DejaVu Sans", "Noto Sans CJK SC", "Microsoft YaHei", "Arial Unicode MS")
+_FAMILY = [name for name in _FONTS if name in fontManager.get_font_names()]
+FONT = 10.5
+SMALL = 9.5
 #: The height of a line of text, and of a row that holds one.
-LINE = 0.15
+LINE = 0.16
 ROW = 0.21
 MARGIN = 0.12
 INK = "#222222"
@@ -36,24 +41,27 @@ class Sheet(Figure):
     def __init__(self, width: float, height: float, title: str, caption: str) -> None:
         room = width - 2 * MARGIN
         titles, captions = wrap(title, room, FONT + 2), wrap(caption, room, SMALL)
-        top = height + MARGIN + 0.2 * len(titles) + LINE * len(captions)
-        super().__init__(figsize=(width, top + MARGIN), dpi=150, facecolor="white", layout="none")
+        top = height + MARGIN + 0.22 * len(titles) + LINE * len(captions)
+        super().__init__(figsize=(width, top + MARGIN), dpi=150, facecolor="white")
+        self.set_layout_engine("none")
         self.set_label(f"{title}. {caption}")
         self.write(MARGIN, top, "\n".join(titles), size=FONT + 1, weight="bold", va="top")
-        top -= 0.2 * len(titles)
+        top -= 0.22 * len(titles)
         self.write(MARGIN, top, "\n".join(captions), size=SMALL, color=MUTED, va="top")
 
     def write(self, x: float, y: float, text: str, **style: Any) -> None:
         """Text at a place in inches. It is shown as typed: `$` starts no formula."""
         width, height = self.get_size_inches()
-        style = {"size": FONT, "color": INK, "va": "center_baseline"} | style
-        self.text(x / width, y / height, text, parse_math=False, usetex=False, **style)
+        style = {"size": FONT, "color": INK, "va": "center_baseline", **style}
+        self.text(
+            x / width, y / height, text, family=_FAMILY, parse_math=False, usetex=False, **style
+        )
 
     def panel(self, left: float, bottom: float, width: float, height: float) -> Axes:
         across, up = self.get_size_inches()
         axes = self.add_axes((left / across, bottom / up, width / across, height / up))
         axes.spines[["top", "right"]].set_visible(False)
-        axes.tick_params(labelsize=SMALL, length=2.5, pad=2)
+        axes.tick_params(labelsize=SMALL, labelfontfamily=_FAMILY[0], length=2.5, pad=2)
         return axes
 
     def overlay(self) -> Axes:
@@ -131,9 +139,9 @@ def widest(texts: Iterable[str], size: float = FONT) -> float:
 def wrap(text: str, width: float, size: float) -> list[str]:
     """Lines no wider than `width`, broken between words, or within one that is too long."""
     lines = [""]
-    for word in text.split():
+    for word in re.findall(r"N = \d+ (?:of \d+ )?\S+|\S+ = \S+|\S+", text):
         joined = f"{lines[-1]} {word}".strip()
-        if sum(_width(part, size) + 0.005 * size for part in joined.split()) <= width:
+        if sum(_width(part, size) + 0.004 * size for part in joined.split()) <= width:
             lines[-1] = joined
             continue
         if lines[-1]:
@@ -149,6 +157,14 @@ def wrap(text: str, width: float, size: float) -> list[str]:
 def _width(text: str, size: float) -> float:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # A missing glyph is reported when it is drawn.
-        points = text_to_path.get_text_width_height_descent(text, FontProperties(size=size), False)
+        points = text_to_path.get_text_width_height_descent(
+            text, FontProperties(_FAMILY, size=size), False
+        )
     # Hinting makes text on a screen a little wider than its outline.
     return 1.03 * points[0] / 72
+
+
+def can_draw(text: str) -> bool:
+    """Whether the installed fonts have all its letters."""
+    fonts = [get_font(fontManager.findfont(FontProperties([name]))) for name in _FAMILY]
+    return all(any(font.get_char_index(ord(letter)) for font in fonts) for letter in text)

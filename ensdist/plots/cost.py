@@ -51,7 +51,7 @@ def fit_cost(source: Results, **selection: Unpack[Selection]) -> Figure:
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.ticklabel_format(axis="y", useOffset=False)
-    axes.set_ylim(sorted(axes.get_ylim(), reverse=scores.lower_is_better))
+    axes.yaxis.set_inverted(scores.lower_is_better)
 
     # Names beside their points would collide, so they stand in a column, in the points' order.
     ordered = cost.sort_values("score", ascending=not scores.lower_is_better, kind="stable")

@@ -79,11 +79,13 @@ def critical_difference(source: Source | stats.Comparison, **options: Any) -> Fi
 def _draw_bar(canvas: Axes, bar: Bar, x_of: Callable[[Any], Any], y: float) -> None:
     x = x_of(np.array(bar.ranks))
     if bar.solid:
-        ends = [x.min() - 0.03, x.max() + 0.03]
+        # Any longer, and it would seem to reach a close neighbour. A tie must still be seen.
+        overhang = 0.01 if x.max() - x.min() > 0.04 else 0.035
+        ends = [x.min() - overhang, x.max() + overhang]
         canvas.plot(ends, [y, y], color=INK, linewidth=3, solid_capstyle="butt", gid="group")
     else:
-        dots = {"marker": "o", "markersize": 3.5, "linestyle": ":", "gid": "members"}
-        canvas.plot(x, np.full_like(x, y), color=INK, linewidth=0.9, **dots)
+        level = np.full_like(x, y)
+        canvas.plot(x, level, "o:", color=INK, linewidth=0.9, markersize=3.5, gid="members")
 
 
 def _ticks(n_methods: int) -> np.ndarray:

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from ensdist import stats
 from ensdist.errors import InputError, suggest
 from ensdist.plots.canvas import (
+    FONT,
     MARGIN,
     MUTED,
     ROW,
@@ -61,7 +62,7 @@ def kappa_error(source: Results, *, datasets: Sequence[str] | None = None) -> Fi
     )
     for dataset, axes in zip(shown, panels, strict=True):
         for method, kappa, error in centroids.loc[dataset].itertuples():
-            axes.plot(kappa, error, **marker(styles[method], 5))
+            axes.plot(kappa, error, alpha=0.85, **marker(styles[method], 5))
         axes.margins(0.08)
     legend.draw(sheet)
     return sheet
@@ -87,7 +88,7 @@ def relative_movement(source: Results) -> Figure:
     twins = base_twins(grid)
     twins = twins[twins.index.isin(moves.index.unique("algorithm"))]
     sheet, panels = small_multiples(
-        [f"{dt} to {et}" for et, dt in twins.to_numpy()],
+        twins.index,
         "What extremely randomised trees do to the members",
         f"{moves.attrs['caption']} A point is a dataset, and each panel has its own scale. To the "
         "right, ET's members are more diverse; above, they are more accurate.",
@@ -97,11 +98,18 @@ def relative_movement(source: Results) -> Figure:
     for (algorithm, method), axes in zip(twins["dt"].items(), panels, strict=True):
         own = moves.xs(algorithm, level="algorithm")
         across, up = 1.15 * own.abs().max().clip(lower=0.01)
-        axes.set(xlim=(-across, across), ylim=(-up, up))
+        axes.set(xlim=(-across, across), ylim=(-up, up), xticks=_ticks(across), yticks=_ticks(up))
         axes.axhline(0, color=MUTED, linewidth=0.6)
         axes.axvline(0, color=MUTED, linewidth=0.6)
         axes.plot(own["kappa"], own["error"], alpha=0.8, **marker(styles[method], 3.5))
     return sheet
+
+
+def _ticks(limit: float) -> list[float]:
+    """Zero, and the largest round number within the limit on either side."""
+    unit = 10 ** math.floor(math.log10(limit))
+    tick = unit * math.floor(limit / unit)
+    return [-tick, 0, tick]
 
 
 class _Legend:
@@ -109,7 +117,7 @@ class _Legend:
 
     def __init__(self, styles: Mapping[str, Style], width: float) -> None:
         room = width - 2 * MARGIN
-        self._entries = [(wrap(name, room - 0.45, 9), style) for name, style in styles.items()]
+        self._entries = [(wrap(name, room - 0.45, FONT), style) for name, style in styles.items()]
         self._pitch = widest(line for lines, _ in self._entries for line in lines) + 0.42
         self._columns = max(1, int(room / self._pitch))
         self._step = ROW * max(len(lines) for lines, _ in self._entries)

@@ -1,9 +1,11 @@
 """Figures of the stored probabilities: reliability, and bias and variance."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 import xarray as xr
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from ensdist import stats
@@ -48,10 +50,12 @@ def reliability(
     for method, axes in zip(methods, panels, strict=True):
         axes.set(xlim=(0, 1), ylim=(0, 1), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
         if several:
-            for _, own in curves.xs(method, level="method").groupby("dataset"):
-                axes.plot(own["predicted"], own["observed"], color=FAINT, linewidth=0.5)
+            own = curves.xs(method, level="method")[["predicted", "observed"]]
+            lines = [points.to_numpy() for _, points in own.groupby("dataset")]
+            axes.add_collection(LineCollection(lines, colors=FAINT, linewidths=0.5, zorder=1))
         axes.plot([0, 1], [0, 1], color=MUTED, linewidth=0.7, linestyle="--")
-        line = marker(styles[method], 3) | {"linestyle": "-", "color": styles[method].color}
+        line = marker(styles[method], 3)
+        line.update(linestyle="-", color=styles[method].color)
         axes.plot(pooled.loc[method, "predicted"], pooled.loc[method, "observed"], **line)
     return sheet
 
@@ -82,7 +86,12 @@ def bias_variance(
     remarks = [f"{row.bias:.3f} + {row.variance:.3f}" for row in means.itertuples()]
     sheet, axes = rows(means.index, remarks, "Bias and variance", caption, "error")
     colors = [styles[method].color for method in means.index]
-    bars = {"y": range(len(means)), "height": 0.62, "edgecolor": colors, "linewidth": 0.8}
+    bars: dict[str, Any] = {
+        "y": range(len(means)),
+        "height": 0.62,
+        "edgecolor": colors,
+        "linewidth": 0.8,
+    }
     axes.barh(width=means["bias"], color=colors, **bars)
     axes.barh(width=means["variance"], left=means["bias"], color="white", hatch="////", **bars)
     return sheet

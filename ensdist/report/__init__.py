@@ -1,4 +1,4 @@
-"""The report: one page that leads with the findings, and beside it tables and figures for a paper."""
+"""The report: one page that leads with the findings, with tables and figures for a paper."""
 
 from pathlib import Path
 from typing import Unpack

@@ -1,5 +1,6 @@
 """What a report is about: a source, the user's choices, and the comparisons that follow."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,6 +19,9 @@ from ensdist.store.manifest import Failure, Manifest
 from ensdist.tables import open_scores
 from ensdist.tables.means import HEADINGS
 from ensdist.tables.scores import Comparisons
+
+#: Bytes of one dataset's predictions up to which they are read in one go, not method by method.
+_LOAD_AT_ONCE = 32_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +94,32 @@ class Analysis:
             key: stats.calibration_effect(self.grid, alpha=self.alpha, **self.selection_of(*key))
             for key in keys
         }
+
+    @cached_property
+    def from_predictions(self) -> dict[str, pd.DataFrame]:
+        """`reliability` and, given repeats, `bias_variance` by dataset, one dataset at a time."""
+        repeats, scores = self.require_manifest().protocol["repeats"], self.lead.scores
+        summaries = [stats.reliability, stats.bias_variance] if repeats > 1 else [stats.reliability]
+        tables: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
+        for dataset in scores.datasets:
+            if not store.has_predictions(self.source, dataset):
+                continue
+            predictions = store.open_predictions(self.source, dataset)[["y", "fold", "proba"]]
+            if predictions.nbytes < _LOAD_AT_ONCE:
+                predictions.load()
+            for summarise in summaries:
+                tables[summarise.__name__][dataset] = summarise(predictions, methods=scores.methods)
+        if not tables:
+            raise InputError("This store holds scores only. Run the study to get its predictions.")
+        frames = {name: pd.concat(parts, names=["dataset"]) for name, parts in tables.items()}
+        for frame in frames.values():
+            frame.attrs["n_asked"] = scores.n_asked
+        return frames
+
+    def require_manifest(self) -> Manifest:
+        if self.manifest is None:
+            raise InputError("This needs a store: a table holds only scores.")
+        return self.manifest
 
     def check(self) -> None:
         """Refuse a bad option. A store with too little finished is no mistake, and is reported."""

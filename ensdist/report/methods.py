@@ -80,7 +80,7 @@ def _protocol(manifest: Manifest) -> Iterator[str]:
         exceptions = f" ({', '.join(own)})" if own else ""
         yield f"The built-in ensembles had up to {settings['trees']} trees{exceptions}."
     if tuned := [name for name, record in methods.items() if record.tune]:
-        yield f"{listing(tuned)} {'was' if len(tuned) == 1 else 'were'} tuned once per dataset, by accuracy on the holdout."
+        yield f"We tuned {listing(tuned)} once per dataset, by accuracy on the holdout."
     if fitted := [calibration_name(name) for name in manifest.calibrations if name != "none"]:
         yield f"For {listing(fitted)} calibration, each fold's model was calibrated on the holdout."
 
@@ -99,4 +99,5 @@ def _statistics(analysis: Analysis) -> Iterator[str]:
         yield f"Pairs were compared by the {lead.caption}."
         yield rule(lead.scores, usable_fold_test(lead.scores, analysis.fold_test), lead.alpha)
     if analysis.control is not None and lead.test != "none":
-        yield f"{analysis.control} was compared with the rest by the {analysis.rivals.attrs['test']}."
+        test = analysis.rivals.attrs["test"]
+        yield f"{analysis.control} was tested against the rest by the {test}."

@@ -7,9 +7,11 @@ import pandas as pd
 
 from ensdist import stats
 from ensdist.errors import InputError
+from ensdist.plots.canvas import can_draw
 from ensdist.report.analysis import Analysis
 from ensdist.stats.wording import ALPHA, calibration_name, capitalised, count, listing
 from ensdist.store.manifest import Manifest
+from ensdist.tables.latex import can_set
 from ensdist.tables.study import OUTPUTS
 
 
@@ -37,6 +39,12 @@ def caveats(analysis: Analysis) -> list[str]:
         notes = [str(error)]
     if analysis.failures:
         notes.append(f"{count(len(analysis.failures), 'trial')} failed: see Failures below.")
+    names = [*analysis.grid["method"].values, *analysis.grid["dataset"].values]
+    if odd := [name for name in map(str, names) if not (can_draw(name) and can_set(name))]:
+        notes.append(
+            f"Some letters of {listing(odd)} have no font: LaTeX tables give their code points, "
+            "and figures may show boxes. Use Latin names for those."
+        )
     if analysis.manifest:
         notes += _flaws(analysis.manifest)
     return list(dict.fromkeys(notes))

@@ -16,8 +16,8 @@ from ensdist.plots import cost, diagram, diversity, intervals, probabilities
 from ensdist.plots.palette import method_styles
 from ensdist.report.analysis import Analysis
 from ensdist.stats.folds import usable_fold_test
+from ensdist.stats.probabilities import require_repeats
 from ensdist.stats.wording import listing
-from ensdist.store.manifest import Manifest
 from ensdist.tables import ranks, scores, study, wins
 from ensdist.tables.table import Table, plain_table
 
@@ -51,7 +51,7 @@ def control(analysis: Analysis) -> Blocks:
 
 
 def means(analysis: Analysis) -> Blocks:
-    yield Exhibit("summary", scores.means_table(analysis.main, "Mean scores"))
+    yield Exhibit("summary", scores.means_table(analysis.main, "Mean scores by method"))
     if analysis.further:
         table = scores.means_table(analysis.further, "Further metrics")
         yield Exhibit("further-metrics", table, folded=True)
@@ -139,7 +139,7 @@ def movement(analysis: Analysis) -> Blocks:
 
 
 def reliability(analysis: Analysis) -> Blocks:
-    curves = _from_predictions(analysis, stats.reliability)
+    curves = analysis.from_predictions["reliability"]
     yield (
         "With two classes, the probability is that of the positive class. With more, it is that "
         "of the likeliest class, and the frequency is how often that class is right."
@@ -149,7 +149,8 @@ def reliability(analysis: Analysis) -> Blocks:
 
 
 def bias_variance(analysis: Analysis) -> Blocks:
-    parts = _from_predictions(analysis, stats.bias_variance)
+    require_repeats(analysis.require_manifest().protocol["repeats"])
+    parts = analysis.from_predictions["bias_variance"]
     figure = probabilities.bias_variance(parts, styles=method_styles(analysis.grid))
     yield Exhibit("bias-variance", figure)
     parts.attrs["caption"] = (
@@ -180,7 +181,7 @@ def failures(analysis: Analysis) -> Blocks:
 
 
 def materials(analysis: Analysis) -> Blocks:
-    manifest = _manifest(analysis)
+    manifest = analysis.require_manifest()
     yield Exhibit("datasets", study.datasets_table(manifest))
     table = study.methods_table(manifest, analysis.grid["method"].values.tolist())
     yield Exhibit("methods", table, folded=True)
@@ -225,24 +226,3 @@ def _name(kind: str, result: stats.Comparison) -> str:
         return f"{kind}-{text}"
     safe = re.sub(r"[^a-z0-9]+", "-", text.lower())[:40].strip("-")
     return f"{kind}-{safe}-{zlib.crc32(text.encode()):08x}"
-
-
-def _manifest(analysis: Analysis) -> Manifest:
-    if analysis.manifest is None:
-        raise InputError("A table holds only scores. A store has this too.")
-    return analysis.manifest
-
-
-def _from_predictions(analysis: Analysis, summarise: Callable[..., pd.DataFrame]) -> pd.DataFrame:
-    """Summaries by dataset. Only one method's predictions on one dataset are in memory at once."""
-    manifest, selected = _manifest(analysis), analysis.lead.scores
-    tables = {}
-    for dataset in selected.datasets:
-        if store.has_predictions(analysis.source, dataset):
-            predictions = store.open_predictions(analysis.source, dataset)
-            tables[dataset] = summarise(predictions, methods=selected.methods)
-    if not tables:
-        raise InputError(f"The store of {manifest.name} holds scores only, no predictions.")
-    frame = pd.concat(tables, names=["dataset"])
-    frame.attrs["n_asked"] = selected.n_asked
-    return frame

@@ -73,8 +73,8 @@ def against_control(
     frame["verdict"] = [_verdict(scores, control, row) for row in frame.itertuples()]
     frame.attrs["test"] = describe_test(scores, used, alpha, len(rivals))
     frame.attrs["caption"] = (
-        f"{control} against the rest for {scores.title}, with {100 * (1 - alpha):g}% t-intervals: "
-        f"{frame.attrs['test']}."
+        f"{control} against the rest for {scores.title}, with unadjusted "
+        f"{100 * (1 - alpha):g}% t-intervals: {frame.attrs['test']}."
     )
     return frame
 

@@ -156,6 +156,6 @@ def _change(before: Floats, after: Floats, alpha: float) -> pd.DataFrame:
 
 def _caption(what: str, alpha: float, n: str) -> str:
     return (
-        f"Change in {what}, with {100 * (1 - alpha):g}% t-intervals: {TEST_NAMES['wilcoxon']} "
-        f"with Holm's adjustment, {ALPHA} = {alpha:g}, {n}."
+        f"Change in {what}, with unadjusted {100 * (1 - alpha):g}% t-intervals: "
+        f"{TEST_NAMES['wilcoxon']} with Holm's adjustment, {ALPHA} = {alpha:g}, {n}."
     )

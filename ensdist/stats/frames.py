@@ -104,7 +104,7 @@ def _split_columns(frame: pd.DataFrame, notes: list[str]) -> tuple[pd.DataFrame,
     keys = pd.DataFrame({role: _labels(frame[header]) for role, header in roles.items()})
     keys = keys.reindex(frame.index)
     if "status" in keys:
-        keys["status"] = keys["status"].map(_status)
+        keys["status"] = keys["status"].map({x: _status(x) for x in keys["status"].unique()})
         keys = keys[keys["status"] != Status.NOT_PLANNED]
     if "algorithm" in keys and "method" not in keys:
         bases = keys.get("base", ["none"] * len(keys))

@@ -42,28 +42,24 @@ def reliability(
     >>> reliability(predictions).loc["RF", 5].to_dict()
     {'predicted': 0.5, 'observed': 0.75, 'count': 4.0}
     """
-    frames = {}
+    rows = {}
     for method, proba, y in _out_of_fold(predictions, methods):
         if proba.shape[-1] == 2:
             predicted, happened = proba[..., 1], np.broadcast_to(y == 1, proba.shape[:2])
         else:
             predicted, happened = proba.max(axis=-1), proba.argmax(axis=-1) == y
-        # A vote share of 0.3 belongs to the bin that starts there, in single precision too.
+        # A vote share of 0.3 belongs to the bin that starts there, however it was rounded.
         which = np.minimum(predicted * bins + 1e-6, bins - 1).astype(int).ravel()
         counts = np.bincount(which)
-        used = np.flatnonzero(counts)
-        frames[method] = pd.DataFrame(
-            {
-                "predicted": np.bincount(which, predicted.ravel())[used] / counts[used],
-                "observed": np.bincount(which, happened.ravel())[used] / counts[used],
-                "count": counts[used],
-            },
-            index=used,
-        )
-    _require_some(frames)
-    return pd.concat(
-        {name: frames[name] for name in paper_order(list(frames))}, names=["method", "bin"]
-    )
+        said, seen = (np.bincount(which, values.ravel()) for values in (predicted, happened))
+        rows[method] = [
+            (method, i, said[i] / counts[i], seen[i] / counts[i], counts[i])
+            for i in np.flatnonzero(counts)
+        ]
+    _require_some(rows)
+    ordered = [row for method in paper_order(list(rows)) for row in rows[method]]
+    frame = pd.DataFrame(ordered, columns=["method", "bin", "predicted", "observed", "count"])
+    return frame.set_index(["method", "bin"])
 
 
 def bias_variance(predictions: xr.Dataset, *, methods: Sequence[str] | None = None) -> pd.DataFrame:
@@ -91,10 +87,7 @@ def bias_variance(predictions: xr.Dataset, *, methods: Sequence[str] | None = No
     {'error': 0.5, 'bias': 0.0, 'variance': 0.5}
     """
     repeats = predictions.sizes.get("repeat", 1)
-    if repeats < 2:
-        raise InputError(
-            "Bias and variance need each row predicted twice. Set repeats = 2 or more."
-        )
+    require_repeats(repeats)
     rows = {}
     for method, proba, y in _out_of_fold(predictions, methods):
         labels = proba.argmax(axis=-1)
@@ -105,6 +98,13 @@ def bias_variance(predictions: xr.Dataset, *, methods: Sequence[str] | None = No
     _require_some(rows)
     frame = pd.DataFrame.from_dict(rows, "index").rename_axis("method")
     return frame.loc[paper_order(list(rows))]
+
+
+def require_repeats(repeats: int) -> None:
+    if repeats < 2:
+        raise InputError(
+            "Bias and variance need each row predicted twice. Set repeats = 2 or more."
+        )
 
 
 def pool_reliability(curves: pd.DataFrame) -> pd.DataFrame:

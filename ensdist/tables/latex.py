@@ -1,16 +1,19 @@
 """Tables as LaTeX that needs only booktabs, with users' text as typed."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ensdist.tables.table import Table
 
 #: Characters of small type that fit across, and rows that fit down, the page of a plain article.
-_PAGE_WIDTH = 78
+_PAGE_WIDTH = 82
 _PAGE_ROWS = 36
 
 _GREEK = (
@@ -61,6 +64,11 @@ def escape(text: str) -> str:
     return "{}".join("".join(map(_letter, piece)) for piece in pieces)
 
 
+def can_set(text: str) -> bool:
+    """Whether pdflatex has all its letters."""
+    return escape(text).count("U+") == text.count("U+")
+
+
 def _letter(letter: str) -> str:
     if letter in _ESCAPES:
         return _ESCAPES[letter]
@@ -71,16 +79,16 @@ def _letter(letter: str) -> str:
 
 
 def to_latex(table: Table, label: str) -> str:
-    """A float, or several if the table is wider or longer than a page."""
+    """A float, or several under one number if the table is wider or longer than a page."""
+    title = escape(table.title)
+    first = rf"\caption{{{title}. {escape(table.caption)}}}\label{{tab:{label}}}"
+    later = rf"\addtocounter{{table}}{{-1}}\caption{{{title} (continued).}}"
     floats = []
-    for number, part in enumerate(_pages(table)):
-        caption = escape(
-            f"{table.title} (continued)." if number else f"{table.title}. {table.caption}"
-        )
+    for part in _pages(table):
         lines = [
             r"\begin{table}[htbp]",
             r"\centering\footnotesize\setlength{\tabcolsep}{3.5pt}",
-            rf"\caption{{{caption}}}" + ("" if number else rf"\label{{tab:{label}}}"),
+            later if floats else first,
             r"\smallskip",
             *_tabular(part),
             r"\end{table}",
@@ -100,23 +108,42 @@ def document(paths: Iterable[str]) -> str:
 def _pages(table: Table) -> Iterator[Table]:
     bold = np.broadcast_to(table.bold, table.cells.shape)
     widths = _widths(table)
-    starts, used = [0], widths[0]
-    for column, width in enumerate(widths[1:]):
-        if used + width > _PAGE_WIDTH and column > starts[-1] and not table.prose:
-            starts.append(column)
-            used = widths[0]
-        used += width
-    rows = _PAGE_ROWS // (min(3, -(-sum(widths) // _PAGE_WIDTH)) if table.prose else 1)
-    for left, right in zip(starts, [*starts[1:], None], strict=True):
-        for top in range(0, max(len(table.cells), 1), rows):
-            part = np.s_[top : top + rows, left:right]
-            yield replace(table, cells=table.cells.iloc[part], bold=bold[part])
+    room = _wrapped_widths(widths) if table.prose else widths
+    heights = [
+        max(math.ceil(len(text) / width) for text, width in zip(row, room, strict=True))
+        for row in _texts(table)
+    ]
+    across = [np.s_[:]] if table.prose else _runs(widths[1:], _PAGE_WIDTH - widths[0])
+    for columns, rows in product(across, _runs(heights, _PAGE_ROWS)):
+        yield replace(table, cells=table.cells.iloc[rows, columns], bold=bold[rows, columns])
 
 
-def _widths(table: Table) -> list[int]:
+def _runs(sizes: Iterable[float], room: float) -> list[slice]:
+    """Consecutive items that fit the room together; always at least one."""
+    starts, used = [0], 0.0
+    for position, size in enumerate(sizes):
+        if used and used + size > room:
+            starts.append(position)
+            used = 0
+        used += size
+    return [slice(start, end) for start, end in zip(starts, [*starts[1:], None], strict=True)]
+
+
+def _texts(table: Table) -> list[list[str]]:
+    return [[name, *(text for text, _ in cells)] for name, cells in table.rows()]
+
+
+def _widths(table: Table) -> NDArray[np.intp]:
     """Each column's width in characters, with the space around it."""
-    body = [[name, *(text for text, _ in cells)] for name, cells in table.rows()]
-    return [max(map(len, column)) + 2 for column in zip(table.headings, *body, strict=True)]
+    return np.char.str_len([table.headings, *_texts(table)]).max(axis=0) + 2
+
+
+def _wrapped_widths(widths: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The widths once the widest columns are narrowed, alike, until the table fits the page."""
+    fitting = (
+        cap for cap in range(_PAGE_WIDTH, 8, -1) if widths.clip(max=cap).sum() <= _PAGE_WIDTH
+    )
+    return widths.clip(max=next(fitting, 8))
 
 
 def _tabular(table: Table) -> Iterator[str]:
@@ -138,14 +165,13 @@ def _tabular(table: Table) -> Iterator[str]:
 
 
 def _columns(table: Table) -> str:
-    widths = np.array(_widths(table))
+    widths = _widths(table)
     if not table.prose:
         return "l" + "r" * (len(widths) - 1)
-    long = widths > 20
-    if widths.sum() <= _PAGE_WIDTH or not long.any():
-        return "l" * len(widths)
-    share = max(0.1, (1 - widths[~long].sum() / _PAGE_WIDTH) / long.sum() - 0.03)
-    return "".join(np.where(long, rf"p{{{share:.2f}\linewidth}}", "l"))
+    return "".join(
+        "l" if room == width else rf"p{{{(room - 4) / _PAGE_WIDTH:.2f}\linewidth}}"
+        for width, room in zip(widths, _wrapped_widths(widths), strict=True)
+    )
 
 
 def _cell(text: str, bold: bool, prose: bool) -> str:

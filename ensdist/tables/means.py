@@ -68,3 +68,8 @@ def mean_scores(selected: Mapping[tuple[str, str], Scores]) -> pd.DataFrame:
         mean = scores.means.mean(skipna=False)
         means[calibration, HEADINGS.get(metric, metric)] = 1 - mean if metric == "rms" else mean
     return pd.DataFrame(means)
+
+
+def short_name(metric: str) -> str:
+    """A metric's name where space is tight."""
+    return metric.upper() if metric in HEADINGS else metric

@@ -6,20 +6,21 @@ import pandas as pd
 
 from ensdist import stats
 from ensdist.errors import InputError
-from ensdist.stats.wording import capitalised, format_p
+from ensdist.stats.wording import calibration_name, capitalised, format_p
+from ensdist.tables.means import short_name
 from ensdist.tables.scores import Comparisons, shared_caption
 from ensdist.tables.table import Table, decimals, number, record
 
 
 def friedman_table(comparisons: Comparisons) -> Table:
     rows = {
-        result.scores.title: {**asdict(result.friedman), "cd": result.cd, "best": result.best}
-        for result in comparisons.values()
+        key: {**asdict(result.friedman), "cd": result.cd, "best": result.best}
+        for key, result in comparisons.items()
         if result.friedman
     }
     if not rows:
         raise InputError("Friedman's test needs two methods and two datasets.")
-    data = pd.DataFrame.from_dict(rows, "index").rename_axis("metric")
+    data = pd.DataFrame.from_dict(rows, "index").rename_axis(["calibration", "metric"])
     cells = pd.DataFrame(
         {
             ("Friedman", "χ²"): data["chi2"].map("{:.2f}".format),
@@ -28,7 +29,7 @@ def friedman_table(comparisons: Comparisons) -> Table:
             ("Iman-Davenport", "p"): data["f_p"].map(format_p),
             ("Nemenyi", "CD"): data["cd"].map(number),
         }
-    ).rename(index=capitalised)
+    ).set_axis([f"{short_name(metric)}, {calibration_name(c)}" for c, metric in data.index])
     caption = (
         "Whether the methods differ at all, without a correction for ties. For pairs: "
         f"{shared_caption(comparisons)}."

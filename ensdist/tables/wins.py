@@ -7,7 +7,7 @@ from ensdist.errors import InputError
 from ensdist.stats.folds import FoldTest, usable_fold_test
 from ensdist.stats.wins import rule
 from ensdist.stats.wording import calibration_name, capitalised
-from ensdist.tables.means import HEADINGS
+from ensdist.tables.means import short_name
 from ensdist.tables.scores import Comparisons
 from ensdist.tables.table import Table, record
 
@@ -55,7 +55,7 @@ def base_table(comparisons: Comparisons, fold_test: FoldTest | None) -> Table:
     data = pd.concat(effects, names=["calibration", "metric"]).reset_index()
     pair = (data["et"] + "/" + data["dt"]).rename("Methods")
     upper = data["calibration"].map(calibration_name).map(capitalised)
-    lower = data["metric"].map(lambda name: name.upper() if name in HEADINGS else name)
+    lower = data["metric"].map(short_name)
     keyed = data.set_index([pair, upper, lower])
     order = {"index": pair.unique(), "columns": keyed.index.droplevel(0).unique()}
     cells = record(keyed).unstack([1, 2], fill_value="").reindex(**order)
