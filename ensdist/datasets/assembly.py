@@ -18,6 +18,8 @@ from ensdist.errors import InputError
 
 log = logging.getLogger(__name__)
 
+_BLOCK_ROWS = 1024
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -61,7 +63,7 @@ def assemble(table: Table, roles: Roles, spec: DatasetSpec) -> Dataset:
         table, labels = table.take(~unlabelled), labels[~unlabelled]
 
     cells = Cells(table, spec)
-    by_column = np.empty((len(roles.features), table.rows))
+    features = []
     levels = {}
     for position, column in enumerate(roles.features):
         is_listed = column in roles.categorical
@@ -69,12 +71,12 @@ def assemble(table: Table, roles: Roles, spec: DatasetSpec) -> Dataset:
         if isinstance(values, pd.Categorical):
             levels[position] = tuple(values.categories)
             values = np.where(values.isna(), np.nan, values.codes)
-        by_column[position] = values
+        features.append(values)
 
     names = table.distinct_names()
     return Dataset(
         name=spec.name,
-        X=np.ascontiguousarray(by_column.T),
+        X=_side_by_side(features),
         y=labels.codes.astype(np.intp),
         classes=tuple(labels.categories),
         columns=tuple(names[column] for column in roles.features),
@@ -89,6 +91,15 @@ def check_width(table: Table, roles: Roles, dataset: Dataset) -> None:
         title = table.title(roles.features[widest])
         remedy = f"Start by listing {title}, with its {len(levels):,} levels, under `drop`."
         check_shape(f"{table.source}, one-hot encoded", len(dataset.y), dataset.width, remedy)
+
+
+def _side_by_side(columns: list[NDArray[np.float64]]) -> NDArray[np.float64]:
+    """`np.column_stack`, by blocks of rows that fit the processor's cache."""
+    X = np.empty((len(columns[0]), len(columns)))
+    for start in range(0, len(X), _BLOCK_ROWS):
+        block = slice(start, start + _BLOCK_ROWS)
+        np.stack([column[block] for column in columns], axis=1, out=X[block])
+    return X
 
 
 def _groups(table: Table, cells: Cells, column: int) -> NDArray[np.intp]:

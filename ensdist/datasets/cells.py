@@ -63,6 +63,10 @@ def label(value: object) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def missing_markers(spec: DatasetSpec) -> frozenset[str]:
+    return MISSING if spec.missing is None else frozenset({"", *map(label, spec.missing)})
+
+
 def in_order(labels: Iterable[str]) -> list[str]:
     """Labels sorted: by value if all are numbers."""
     ordered = sorted(labels)
@@ -87,8 +91,8 @@ class Cells:
     def __init__(self, table: Table, spec: DatasetSpec) -> None:
         self._table = table
         self._given_decimal = spec.decimal
-        given = None if spec.missing is None else {"", *map(label, spec.missing)}
-        self._missing = pa.array(sorted(given or MISSING))
+        given = None if spec.missing is None else missing_markers(spec)
+        self._missing = pa.array(sorted(missing_markers(spec)))
         self._no_number = pa.array([""] if given else sorted(NO_NUMBER))
         self._missing_numbers = pd.to_numeric(pd.Series(sorted(given or ())), errors="coerce")
 
@@ -106,7 +110,12 @@ class Cells:
         """The cells as they were typed, so that 01 and 1 stay apart."""
         cells = self._table.columns[column]
         if isinstance(cells, pa.Array):
-            return as_categories(self._text(column).dictionary_encode().to_pandas().array)
+            encoded = cells.dictionary_encode(null_encoding="encode")
+            distinct = as_categories(
+                np.array(self._cleaned(encoded.dictionary).to_pylist(), object)
+            )
+            codes = distinct.codes[encoded.indices.to_numpy()]
+            return pd.Categorical.from_codes(codes, dtype=distinct.dtype, validate=False)
         if isinstance(cells, np.ndarray):
             return as_categories(self.values(column))
         categories = as_categories(cells)
@@ -115,30 +124,40 @@ class Cells:
             return categories.remove_categories(markers)
         return categories
 
+    def is_plain(self, column: int) -> bool:
+        """Whether a column of text holds numbers, and any CSV parser would read them rightly."""
+        text = self._cleaned(self._table.columns[column])
+        pattern = f"^[-+]?[0-9]*[{self.decimal}]?[0-9]+([eE][-+]?[0-9]+)?$"
+        return bool(self.decimal) and text.null_count < len(text) and _all_match(text, pattern)
+
     def count_distinct(self, column: int) -> int:
         cells = self._table.columns[column]
         if isinstance(cells, pa.Array):
-            return pc.count_distinct(self._text(column)).as_py()
+            return pc.count_distinct(self._cleaned(self._table.columns[column])).as_py()
         return pd.Series(cells).nunique()
 
-    def _text(self, column: int) -> pa.Array:
-        text = pc.utf8_trim_whitespace(self._table.columns[column])
+    def _cleaned(self, text: pa.Array) -> pa.Array:
+        text = pc.utf8_trim_whitespace(text)
         return pc.if_else(pc.is_in(text, self._missing), None, text)
 
     def _numbers(self, column: int) -> NDArray[np.float64] | None:
-        if self._decimal != "," and (plain := _cast(self._table.columns[column])) is not None:
+        text = self._table.columns[column]
+        for cell in self._cleaned(text[:10]).drop_null().to_pylist():
+            if not is_number(cell) and cell.lower() not in NO_NUMBER:
+                return None
+        text = self._cleaned(text)
+        if self.decimal != "," and (plain := _cast(text)) is not None:
             return plain
-        text = self._text(column)
-        if self._decimal != "," and (plain := _cast(text)) is not None:
-            return plain
+        if self.decimal == "," and self.is_plain(column):
+            return _cast(pc.replace_substring(text, ",", "."))
         text = pc.if_else(pc.is_in(pc.utf8_lower(text), self._no_number), None, text)
         allowed = self._given_decimal or ".,"
         marks = [mark for mark in allowed if _all_match(text, _NUMBER[mark])]
         if not marks or text.null_count == len(text) or _mixes_units(text):
             return None
-        if len(marks) == 2 and self._decimal is None:
+        if len(marks) == 2 and self.decimal is None:
             self._refuse_commas(text, column)
-        decimal = marks[0] if len(marks) == 1 else self._decimal or "."
+        decimal = marks[0] if len(marks) == 1 else self.decimal or "."
         return _cast(_plainly_spelt(text, decimal))
 
     def _refuse_commas(self, text: pa.Array, column: int) -> None:
@@ -150,10 +169,10 @@ class Cells:
             )
 
     @cached_property
-    def _decimal(self) -> str | None:
+    def decimal(self) -> str | None:
         """The mark that was given, or that most of the unambiguous numbers at the top use."""
-        if self._given_decimal:
-            return self._given_decimal
+        if settled := self._given_decimal or self._table.decimal:
+            return settled
         heads = [
             cells[:_SAMPLE_ROWS] for cells in self._table.columns if isinstance(cells, pa.Array)
         ]

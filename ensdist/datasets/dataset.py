@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ensdist.errors import InputError, suggest
 
-_DIGEST_BLOCK_CELLS = 1 << 20
+_DIGEST_BLOCK_CELLS = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)

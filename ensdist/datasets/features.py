@@ -51,6 +51,8 @@ def _refuse_stray_words(table: Table, values: pd.Categorical, column: int) -> No
     """A column of numbers with a few words in it is a mistake, and not a set of categories."""
     levels = [level for level in values.categories if level.lower() not in NO_NUMBER]
     words = [level for level in levels if not is_number(level)]
+    if words and len(words) == len(levels):
+        return
     is_word = values.isin(words)
     word_cells = is_word.sum()
     number_cells = values.isin(levels).sum() - word_cells

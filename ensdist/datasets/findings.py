@@ -43,8 +43,7 @@ def examine(dataset: Dataset) -> list[Finding]:
     findings = list(by_feature.values())
     if twins := _spelt_twice(dataset.classes):
         findings.append(Finding(f"{twins} are two classes.", _SPELL_ALIKE))
-    repeats = len(dataset.y) - len({hash(row.tobytes()) for row in dataset.X})
-    if repeats and dataset.groups is None:
+    if dataset.groups is None and (repeats := _repeated_rows(dataset.X)):
         sign = f"{repeats:,} of {len(dataset.y):,} rows duplicate the features of another."
         remedy = "If they are copies, they inflate the scores: remove them, or set `groups`."
         findings.append(Finding(sign, remedy))
@@ -62,6 +61,12 @@ def describe_rare(counts: dict[str, int]) -> str:
     return (
         f"A class needs {ROWS_A_CLASS} rows for 5 folds and the holdout. Too rare: {listed}{more}."
     )
+
+
+def _repeated_rows(X: NDArray[np.float64]) -> int:
+    sums_of_bits = pd.Series(X.view(np.uint64).sum(axis=1))
+    suspects = np.flatnonzero(sums_of_bits.duplicated(keep=False))
+    return len(suspects) - len({hash(X[row].tobytes()) for row in suspects})
 
 
 def _identifiers(dataset: Dataset) -> Iterator[Finding]:
@@ -91,12 +96,13 @@ def _giveaways(dataset: Dataset) -> Iterator[Finding]:
     step = 1 + len(y) // _SAMPLE_ROWS
     suspects = set(np.flatnonzero(_have_own_ranges(X[::step], y[::step])).tolist())
     agreement = np.sum((np.bincount(y) / len(y)) ** 2)  # of two rows' classes, by chance
-    for feature in sorted(suspects.union(dataset.levels)):
+    suspects.update(n for n in dataset.levels if _is_pure(X[::step, n], y[::step]))
+    for feature in sorted(suspects):
         present = ~np.isnan(X[:, feature])
         values, classes = X[present, feature], y[present]
         distinct = len(pd.unique(values))
         if feature in dataset.levels:
-            tells = len(pd.unique(values * len(dataset.classes) + classes)) == distinct
+            tells = _is_pure(values, classes)
             free_choices = distinct
         else:
             tells = _have_own_ranges(values[:, None], classes)[0]
@@ -106,6 +112,11 @@ def _giveaways(dataset: Dataset) -> Iterator[Finding]:
             sign = "gives the target away: its value alone tells the class of every row."
             remedy = "If it is not known before the class is, list it under `drop`."
             yield Finding(sign, remedy, feature, unfit=distinct == len(dataset.classes))
+
+
+def _is_pure(codes: NDArray[np.float64], y: NDArray[np.intp]) -> bool:
+    """Whether each level occurs in one class only."""
+    return len(pd.unique(codes * (y.max(initial=0) + 1) + y)) == len(pd.unique(codes))
 
 
 def _have_own_ranges(X: NDArray[np.float64], y: NDArray[np.intp]) -> NDArray[np.bool_]:

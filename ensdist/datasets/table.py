@@ -42,6 +42,8 @@ class Table:
     #: Each row's line in a text file, or its row in a sheet.
     lines: Sequence[int] | None = None
     line_word: str = "line"
+    #: The decimal mark, if the reader had to settle it.
+    decimal: str | None = None
 
     @property
     def rows(self) -> int:

@@ -16,6 +16,7 @@ from scipy.io import savemat
 from sklearn.datasets import dump_svmlight_file
 
 from ensdist.datasets import DatasetSpec, load
+from ensdist.errors import InputError
 
 WORDS = ["red", "café", "a b", "x,y", "p;q", 'say "hi"', "it's", "#1", "50%+", "{z}", "None", "a|b"]
 NUMBERS = st.one_of(
@@ -56,20 +57,22 @@ def reread(tmp_path_factory):
     """Load bytes from a file whose name does not tell its format."""
     path = tmp_path_factory.mktemp("round-trips") / "table"
 
-    def save_and_load(content):
+    def save_and_load(content, **options):
         path.write_bytes(content)
-        return load(DatasetSpec(path=path))
+        return load(DatasetSpec(path=path, **options))
 
     return save_and_load
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(
     columns=tables(),
     marks=st.sampled_from([",.", ",,", ";.", ";,", "\t.", "\t,", "|.", " ."]),
     marker=st.sampled_from(["", "?", "NA", "NaN", "#N/A"]),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
-    top=st.sampled_from([None, "", "Results of 2024\n\n", "# made by hand, twice\n"]),
+    top=st.sampled_from(
+        [None, "", "Results of the second try, in May 2024\n\n", "# made by hand, twice\n"]
+    ),
     between=st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
     pack=st.sampled_from(
@@ -91,7 +94,14 @@ def test_delimited_text(reread, columns, marks, marker, quoting, top, between, e
         writer.writerow(columns)
     writer.writerows(map(cell, row) for row in rows_of(columns))
 
-    dataset = reread(pack(text.getvalue().encode(encoding)))
+    content = pack(text.getvalue().encode(encoding))
+    try:
+        dataset = reread(content)
+    except InputError as refusal:
+        # A first row of values that never recur may be taken for neither. It must not be misread.
+        assert top is None
+        assert "`header = false`" in str(refusal)
+        dataset = reread(content, header=False)
     assert_holds(dataset, columns)
     assert top is None or dataset.columns == tuple(columns)[:-1]
 

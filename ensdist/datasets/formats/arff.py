@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ensdist.datasets.cells import MISSING, is_number, label
+from ensdist.datasets.cells import is_number, label, missing_markers
 from ensdist.datasets.limits import check_shape
 from ensdist.datasets.spec import DatasetSpec
 from ensdist.datasets.table import Column, Table
@@ -69,7 +69,7 @@ def read_arff(text: bytes, source: str, spec: DatasetSpec) -> Table:
     attributes, roles = _read_header(lines, source)
     rows = list(lines)
     check_shape(source, len(rows), len(attributes))
-    markers = MISSING if spec.missing is None else frozenset(map(label, spec.missing))
+    markers = missing_markers(spec)
 
     # What a sparse row leaves out is 0: the number, or the first level if any is declared.
     numbers = np.zeros((len(rows), len(attributes)))

@@ -1,18 +1,16 @@
-"""Delimited text. Arrow splits a regular file; the `csv` module splits, and explains, the rest."""
+"""Delimited text: find its separator, and split it into rows however irregular it is."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-import pyarrow as pa
-from pyarrow import csv as arrow_csv
-
 from ensdist.datasets.cells import is_number
 from ensdist.datasets.formats import grid
-from ensdist.datasets.formats.grid import Layout, Row
+from ensdist.datasets.formats.grid import Row
+from ensdist.datasets.formats.regular import read_regular
 from ensdist.datasets.limits import MAX_COLUMNS, check_shape
 from ensdist.datasets.spec import DatasetSpec
 from ensdist.datasets.table import Table
@@ -22,7 +20,6 @@ from ensdist.errors import InputError
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _BADLY_SPLIT = re.compile(r'[\t;,|"]|\d +\d')
 _HEAD_BYTES = 1_000_000
-_BLOCK_BYTES = 1 << 24
 
 
 def read_delimited(text: bytes, source: str, spec: DatasetSpec) -> Table:
@@ -30,18 +27,22 @@ def read_delimited(text: bytes, source: str, spec: DatasetSpec) -> Table:
     separator = spec.separator or ("\t" if spec.format == "tsv" else None)
     if hint := re.match(rb'"?sep=([ -~\t])"?[,;\t]*\n', text):  # Excel's convention
         separator, skip = separator or hint[1].decode(), max(skip, 1)
-    check_shape(source, text.count(b"\n") - 1, 1)
+    line_feeds = text.count(b"\n")
+    check_shape(source, line_feeds - 1, 1)
     top = _top(text, skip, source)
     separator = separator or max(_SEPARATORS, key=lambda each: _fit(top, each))
 
     head = list(islice(_rows(text, separator, skip, source), max(1, min(len(top), grid.HEAD_ROWS))))
     layout = grid.find_layout(head, source, spec)
-    columns, lines = _split_regular(text, separator, layout, source) or grid.gather(
-        _rows(text, separator, skip, source), layout, source
-    )
     format = f"text separated by {_SEPARATORS.get(separator, repr(separator))}"
     format += ", with a header" if any(layout.names) else ", without a header"
-    return grid.tidy(Table(source, format, layout.names, columns, lines=lines))
+
+    def table_of(rows: Iterable[Row]) -> Table:
+        columns, lines = grid.gather(rows, layout, source)
+        return Table(source, format, layout.names, columns, lines=lines)
+
+    regular = read_regular(text, line_feeds, separator, table_of(head), spec)
+    return grid.tidy(regular or table_of(_rows(text, separator, skip, source)))
 
 
 def _top(text: bytes, skip: int, source: str) -> list[str]:
@@ -72,7 +73,8 @@ def _fit(lines: list[str], separator: str) -> float:
     width, count = grid.usual_length(rows)
     if width < 2:
         return 0.1 * (separator == ",")
-    cells = [cell.strip() for row in rows if len(row.cells) == width for cell in row.cells[:20]]
+    usual = [row.cells for row in rows if len(row.cells) == width]
+    cells = [cell.strip() for row in usual[:50] for cell in row[:10]]
     clean = sum(
         not _BADLY_SPLIT.search(cell) or (is_number(cell) and not cell.endswith(","))
         for cell in cells
@@ -107,37 +109,3 @@ def _rows(text: bytes, separator: str, skip: int, source: str) -> Iterator[Row]:
             f"{source}, line {number}: a quote is opened and not closed, or a cell is longer than "
             f"{csv.field_size_limit():,} characters. Correct the line, or set `separator`."
         ) from None
-
-
-def _split_regular(
-    text: bytes, separator: str, layout: Layout, source: str
-) -> tuple[list[pa.Array], Sequence[int]] | None:
-    """The columns and their lines, if every line of the body is one row of the usual length."""
-    if separator == " " or (b'"' in text and b' "' in text and re.search(_padded(separator), text)):
-        return None
-    start = sum(map(len, islice(io.BytesIO(text), layout.start - 1)))
-    end = len(text)
-    while end > start and text[end - 1] == ord("\n"):
-        end -= 1
-    rows, width = text.count(b"\n", start, end) + 1, len(layout.names)
-    if text.count(b'"', text.rfind(b"\n", 0, end) + 1) % 2 or text.find(b"\n\n", start, end) >= 0:
-        return None
-    check_shape(source, rows, width)
-    names = [str(column) for column in range(width)]
-    try:
-        table = arrow_csv.read_csv(
-            pa.py_buffer(text)[start:end],
-            arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=False),
-            arrow_csv.ParseOptions(delimiter=separator),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-    except pa.ArrowInvalid:
-        return None
-    if table.num_rows != rows:
-        return None
-    return [column.combine_chunks() for column in table], range(layout.start, layout.start + rows)
-
-
-def _padded(separator: str) -> bytes:
-    """A pattern for a quoted cell after a space, which Arrow would leave in its quotes."""
-    return b'[%s\n] +"' % re.escape(separator).encode()

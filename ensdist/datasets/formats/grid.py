@@ -19,7 +19,7 @@ from ensdist.datasets.cells import is_number
 from ensdist.datasets.formats.header import is_header
 from ensdist.datasets.limits import check_shape
 from ensdist.datasets.spec import DatasetSpec
-from ensdist.datasets.table import Table
+from ensdist.datasets.table import Column, Table
 from ensdist.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 #: How many rows at the top decide the layout.
 HEAD_ROWS = 200
 COMMENT = ("#", "```")
+#: What pandas and R call a first column of row names.
+INDEX_NAMES = ("", "Unnamed: 0")
 _BATCH_CELLS = 500_000
 
 
@@ -56,7 +58,7 @@ def find_layout(head: Sequence[Row], source: str, spec: DatasetSpec) -> Layout:
     """Find the header and the first row of data among the first rows that are not empty."""
     if not head:
         raise InputError(f"{source} is empty. Check that it was saved whole.")
-    head = [Row(line, [cell.strip() for cell in cells]) for line, cells in head]
+    head = [Row(line, list(map(str.strip, cells))) for line, cells in head]
     width, _ = usual_length(head)
     needed = max(_extent(row.cells) for row in head if len(row.cells) == width)
     first = 0 if spec.skip is not None else _rows_above_table(head, needed)
@@ -174,15 +176,17 @@ def tidy(table: Table) -> Table:
             del names[edge], columns[edge]
     table = replace(table, names=names, columns=columns)
     table = table.take(~(_rows_that_are([""] * len(names), table) | _rows_that_are(names, table)))
-    if names[0] in ("", "Unnamed: 0") and any(names[1:]):
-        row_names = table.columns[0]
+    row_names = table.columns[0]
+    if names[0] in INDEX_NAMES and any(names[1:]):
         is_count = pc.all(pc.utf8_is_digit(pc.utf8_trim_whitespace(row_names))).as_py()
         if is_count or pc.count_distinct(row_names).as_py() == table.rows:
             return replace(table, unused=(0,))
     return table
 
 
-def _equals(column: pa.Array, text: str) -> NDArray[np.bool_]:
+def _equals(column: Column, text: str) -> NDArray[np.bool_]:
+    if not isinstance(column, pa.Array):
+        return np.isnan(column) & (text == "")
     return pc.equal(pc.utf8_trim_whitespace(column), text).to_numpy(zero_copy_only=False)
 
 

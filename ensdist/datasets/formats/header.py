@@ -8,7 +8,8 @@ from enum import Enum, auto
 from ensdist.datasets.cells import NO_NUMBER, is_number
 from ensdist.datasets.target import TARGET_NAME
 
-_COLUMNS_AT_EACH_END = 50
+_COLUMNS_AT_EACH_END = 15
+_NUMBERS_SAMPLED = 40
 
 
 class _Sign(Enum):
@@ -38,12 +39,15 @@ def is_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool | None
     )
     for_header = signs[_Sign.WORD_ABOVE_NUMBERS] + signs[_Sign.NEW_LEVEL]
     for_data = signs[_Sign.KNOWN_LEVEL] + signs[_Sign.NUMBER_IN_RANGE]
-    if for_header > for_data:
+    ends_in_a_class = bool(row[-1]) and any(row[-1] == other[-1] for other in below)
+    if for_header > for_data and (signs[_Sign.WORD_ABOVE_NUMBERS] or not ends_in_a_class):
         return True
-    if signs[_Sign.KNOWN_LEVEL] and for_data > for_header:
+    if _counts_columns(row) and (len(row) > 5 or not ends_in_a_class):
+        return True
+    if for_header and not ends_in_a_class and any(map(TARGET_NAME.fullmatch, row)):
+        return True
+    if for_data > for_header and (signs[_Sign.KNOWN_LEVEL] or ends_in_a_class):
         return False
-    if _counts_columns(row, below) or (for_header and any(map(TARGET_NAME.fullmatch, row))):
-        return True
     is_foreign = signs[_Sign.NUMBER_OUT_OF_RANGE] > 2 and not for_data and len(below) >= 20
     if for_header or is_foreign:
         return None
@@ -54,12 +58,13 @@ def _sign(cell: str, column: list[str]) -> _Sign | None:
     present = [other for other in column if other.lower() not in NO_NUMBER]
     if cell.lower() in NO_NUMBER or not present:
         return None
-    numbers = [other for other in present if is_number(other)]
-    if is_number(cell) and len(numbers) > len(present) / 2:
+    sample = present[:: 1 + len(present) // _NUMBERS_SAMPLED]
+    numbers = [other for other in sample if is_number(other)]
+    if is_number(cell) and len(numbers) > len(sample) / 2:
         sizes = [_rough_value(other) for other in numbers]
         inside = min(sizes) <= _rough_value(cell) <= max(sizes)
         return _Sign.NUMBER_IN_RANGE if inside else _Sign.NUMBER_OUT_OF_RANGE
-    if len(numbers) >= len(present) / 2 and present.count(cell) < 2:
+    if len(numbers) >= len(sample) / 2 and present.count(cell) < 2:
         return _Sign.WORD_ABOVE_NUMBERS
     if cell in present:
         return _Sign.KNOWN_LEVEL
@@ -71,9 +76,7 @@ def _rough_value(number: str) -> float:
     return float(start[0]) if start else 0.0
 
 
-def _counts_columns(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+def _counts_columns(row: Sequence[str]) -> bool:
     """Whether the row is 0, 1, 2 and so on, as pandas names the columns of an array."""
     cells = [cell for cell in row if cell]
-    if len(cells) < 3 or cells[:-1] != [str(count) for count in range(len(cells) - 1)]:
-        return False
-    return len(cells) > 5 or all(row[-1] != other[-1] for other in below)
+    return len(cells) > 2 and cells[:-1] == [str(count) for count in range(len(cells) - 1)]
