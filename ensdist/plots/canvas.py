@@ -27,7 +27,7 @@ _FAMILY = [name for name in _FONTS if name in fontManager.get_font_names()]
 FONT = 10.5
 SMALL = 9.5
 #: The height of a line of text, and of a row that holds one.
-LINE = 0.16
+LINE = 0.17
 ROW = 0.21
 MARGIN = 0.12
 INK = "#222222"
@@ -45,23 +45,34 @@ class Sheet(Figure):
         super().__init__(figsize=(width, top + MARGIN), dpi=150, facecolor="white")
         self.set_layout_engine("none")
         self.set_label(f"{title}. {caption}")
-        self.write(MARGIN, top, "\n".join(titles), size=FONT + 1, weight="bold", va="top")
-        top -= 0.22 * len(titles)
-        self.write(MARGIN, top, "\n".join(captions), size=SMALL, color=MUTED, va="top")
+        self.write_lines(MARGIN, top, titles, 0.22, size=FONT + 1, weight="bold")
+        self.write_lines(MARGIN, top - 0.22 * len(titles), captions, size=SMALL, color=MUTED)
 
     def write(self, x: float, y: float, text: str, **style: Any) -> None:
         """Text at a place in inches. It is shown as typed: `$` starts no formula."""
         width, height = self.get_size_inches()
         style = {"size": FONT, "color": INK, "va": "center_baseline", **style}
         self.text(
-            x / width, y / height, text, family=_FAMILY, parse_math=False, usetex=False, **style
+            x / width,
+            y / height,
+            one_line(text),
+            family=_FAMILY,
+            parse_math=False,
+            usetex=False,
+            **style,
         )
+
+    def write_lines(
+        self, x: float, top: float, lines: Sequence[str], pitch: float = LINE, **style: Any
+    ) -> None:
+        for row, line in enumerate(lines):
+            self.write(x, top - pitch * (row + 0.5), line, **style)
 
     def panel(self, left: float, bottom: float, width: float, height: float) -> Axes:
         across, up = self.get_size_inches()
         axes = self.add_axes((left / across, bottom / up, width / across, height / up))
         axes.spines[["top", "right"]].set_visible(False)
-        axes.tick_params(labelsize=SMALL, labelfontfamily=_FAMILY[0], length=2.5, pad=2)
+        axes.tick_params(labelsize=SMALL, labelfontfamily=_FAMILY[0], length=2.5, pad=3.5)
         return axes
 
     def overlay(self) -> Axes:
@@ -89,7 +100,7 @@ def small_multiples(
     footer: float = 0,
 ) -> tuple[Sheet, list[Axes]]:
     """A panel for each title, with `footer` inches left free below them."""
-    columns = min(columns, len(titles))
+    columns = min(columns, len(titles), max(2, int(6.6 / (widest(titles) + 0.5))))
     rows = math.ceil(len(titles) / columns)
     width = sheet_width(columns)
     left, gap = 0.3, 0.5
@@ -106,7 +117,7 @@ def small_multiples(
         panels.append(sheet.panel(x, y, pitch - gap, side))
         for axis in (panels[-1].xaxis, panels[-1].yaxis):
             axis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10], min_n_ticks=2))
-        sheet.write(x, y + side + 0.04, "\n".join(lines), va="bottom")
+        sheet.write_lines(x, y + side + 0.04 + LINE * len(lines), lines)
     sheet.write((left + gap + width) / 2, footer + 0.18, xlabel, ha="center")
     sheet.write(0.17, bottom + rows * step / 2, ylabel, rotation=90, ha="center", va="center")
     return sheet, panels
@@ -132,8 +143,13 @@ def marker(style: Style, size: float = 6) -> dict[str, Any]:
 
 
 def widest(texts: Iterable[str], size: float = FONT) -> float:
-    """The width in inches of the longest line among some texts."""
-    return max((_width(line, size) for text in texts for line in text.split("\n")), default=0)
+    """The width in inches of the longest of some texts."""
+    return max((_width(one_line(text), size) for text in texts), default=0)
+
+
+def one_line(text: str) -> str:
+    """A heading from a spreadsheet may hold line breaks, for which a row has no room."""
+    return " ".join(text.split())
 
 
 def wrap(text: str, width: float, size: float) -> list[str]:
@@ -158,7 +174,7 @@ def _width(text: str, size: float) -> float:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # A missing glyph is reported when it is drawn.
         points = text_to_path.get_text_width_height_descent(
-            text, FontProperties(_FAMILY, size=size), False
+            text, FontProperties(family=_FAMILY, size=size), False
         )
     # Hinting makes text on a screen a little wider than its outline.
     return 1.03 * points[0] / 72
@@ -166,5 +182,5 @@ def _width(text: str, size: float) -> float:
 
 def can_draw(text: str) -> bool:
     """Whether the installed fonts have all its letters."""
-    fonts = [get_font(fontManager.findfont(FontProperties([name]))) for name in _FAMILY]
+    fonts = [get_font(fontManager.findfont(FontProperties(family=[name]))) for name in _FAMILY]
     return all(any(font.get_char_index(ord(letter)) for font in fonts) for letter in text)

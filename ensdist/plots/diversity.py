@@ -129,4 +129,4 @@ class _Legend:
             row, column = divmod(i, self._columns)
             x, y = MARGIN + 0.1 + self._pitch * column, self.height - self._step * (row + 0.5)
             canvas.plot(x, y, **marker(style))
-            sheet.write(x + 0.12, y, "\n".join(lines), va="center")
+            sheet.write_lines(x + 0.12, y + ROW * len(lines) / 2, lines, ROW)

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from ensdist.tables.table import Table
 
 #: Characters of small type that fit across, and rows that fit down, the page of a plain article.
-_PAGE_WIDTH = 82
-_PAGE_ROWS = 36
+_PAGE_WIDTH = 80
+_PAGE_ROWS = 34
 
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma "
@@ -134,8 +134,10 @@ def _texts(table: Table) -> list[list[str]]:
 
 
 def _widths(table: Table) -> NDArray[np.intp]:
-    """Each column's width in characters, with the space around it."""
-    return np.char.str_len([table.headings, *_texts(table)]).max(axis=0) + 2
+    """Each column's width in digits, with the space around it. Capitals are wider."""
+    rows = [table.headings, *_texts(table)]
+    sizes = [[len(text) + sum(map(str.isupper, text)) // 2 for text in row] for row in rows]
+    return np.max(sizes, axis=0) + 2
 
 
 def _wrapped_widths(widths: NDArray[np.intp]) -> NDArray[np.intp]:

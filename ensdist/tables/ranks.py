@@ -46,7 +46,7 @@ def leaderboard_table(result: stats.Comparison) -> Table:
             "Interval": _intervals(data, ".2f"),
             "Mean score": data["mean"].apply(number, spec=f".{decimals(data['mean'])}f"),
             "Times first": data["firsts"].map(str),
-            "p": data["p"].map(format_p, na_action="ignore").fillna(""),
+            "p": data["p"].map(_p_or_blank),
         }
     )
     caption = f"{board.attrs['caption']} p is against the first method: {result.caption}."
@@ -58,7 +58,7 @@ def pairs_table(result: stats.Comparison) -> Table:
         raise InputError(result.notes[-1])
     order, pairs = result.ranks.index, result.pairs
     p = pairs.pivot(index="b", columns="a", values="p").loc[order[1:], order[:-1]]
-    cells = p.map(format_p, na_action="ignore").fillna("").rename_axis("Method")
+    cells = p.map(_p_or_blank).rename_axis("Method")
     caption = f"Adjusted p-values, bold where significant: {result.caption}."
     title = f"All pairs for {result.scores.title}"
     return Table(title, caption, pairs, cells, (p <= result.alpha).to_numpy())
@@ -85,6 +85,10 @@ def bayesian_table(frame: pd.DataFrame, title: str, caption: str) -> Table:
     cells = frame.map(number).rename(columns=capitalised).rename_axis(capitalised(frame.index.name))
     caption = f"{caption} A probability of 0.95 or more is bold."
     return Table(title, caption, frame, cells, (frame >= 0.95).to_numpy())
+
+
+def _p_or_blank(p: float) -> str:
+    return "" if pd.isna(p) else format_p(p)
 
 
 def _intervals(frame: pd.DataFrame, spec: str) -> list[str]:

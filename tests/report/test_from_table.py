@@ -1,0 +1,127 @@
+"""Reports of plain tables: small and odd studies, and the folder that is written to."""
+
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from ensdist.cli import main
+from ensdist.errors import InputError
+from ensdist.report import folder, write_report
+from ensdist.tables.latex import document, escape, to_latex
+from ensdist.tables.table import Table
+from tests.conftest import require
+from tests.report.conftest import Page
+from tests.stats.cubes import wide
+
+pytestmark = pytest.mark.usefixtures("undrawn")
+
+
+@pytest.fixture
+def report(tmp_path):
+    def write(table, **options):
+        table.to_csv(tmp_path / "scores.csv")
+        return write_report(tmp_path / "scores.csv", tmp_path / "out", **options)
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        (wide([[0.9, 0.8, 0.7]] * 2), "2 datasets are too few"),
+        (wide([[90, 80 - i] for i in range(6)]), "with --rope"),
+        (wide([[0.9], [0.8]]), "only one method"),
+        (wide([[0.9, 0.8]]), "Nothing is tested"),
+        (wide([[0.5, 0.5]] * 3, ["森", "B"]), "Some letters of 森 have no font"),
+        (pd.DataFrame({"fold": [0, 1, 2], "A": [0.9, 0.8, 0.9], "B": 0.7}), "Nadeau-Bengio"),
+    ],
+)
+def test_small_studies_say_what_they_cannot_show(report, table, words):
+    text = Page(report(table)).text
+    assert words in text
+    assert "This needs a store" in text
+    assert "nan" not in text.split()
+
+
+def test_errors_in_shuffled_columns_give_the_same_ranks_and_marks(report):
+    def results(table, **options):
+        tables = report(table, **options).parent / "tables"
+        ranks = pd.read_csv(tables / "ranks.csv", index_col=0)[["rank", "low", "high", "p"]]
+        summary = (tables / "summary.tex").read_text().splitlines()
+        marks = sorted((row[0], "bf" in row, "*" in row) for row in summary if row[1:3] == " &")
+        return ranks.fillna(1).to_dict(), marks
+
+    table = wide([[0.9, 0.8, 0.7]] * 8 + [[0.8, 0.9, 0.7]])
+    plain = results(table)
+    assert plain[1] == [("A", True, False), ("B", False, False), ("C", False, True)]
+    assert results(1 - table[["C", "A", "B"]], lower_is_better=True) == plain
+
+
+def test_a_method_that_ranks_last_for_a_gap_has_no_mean(report):
+    index = report(wide([[0.9, 0.8, 0.7], [0.9, None, 0.7]] * 3), missing="rank-last", control="B")
+    summary = pd.read_csv(index.parent / "tables/summary.csv", index_col=0)
+    assert summary["none score"].isna().tolist() == [False, True, False]
+    assert "nan" not in Page(index).text.split()
+
+
+def test_a_metrics_name_cannot_lead_out_of_the_folder(report):
+    table = pd.DataFrame({"dataset": [*"xxyy"], "method": [*"ABAB"], "../../F1": [1, 0, 1, 0]})
+    out = report(table).parent
+    assert len(list(out.glob("figures/cd-f1-none-*.png"))) == 1
+    assert sorted(path.name for path in out.parent.iterdir()) == ["out", "scores.csv"]
+
+
+def test_a_bad_option_writes_nothing(tmp_path):
+    wide([[0.9, 0.8]] * 3).to_csv(source := tmp_path / "scores.csv")
+    arguments = ["report", str(source), "--out", str(tmp_path / "out"), "--control", "Z"]
+    result = CliRunner().invoke(main, arguments)
+    assert (result.exit_code, "no method 'Z'" in result.stderr) == (2, True)
+    assert not (tmp_path / "out").exists()
+
+
+def contents(out):
+    return {path.relative_to(out).as_posix(): path.read_bytes() for path in out.rglob("[!.]*.*")}
+
+
+def test_a_new_report_replaces_the_old_one_and_nothing_else(tmp_path):
+    folder.publish(tmp_path, {"index.html": b"1", "tables/old.tex": b"1", "tables/kept.tex": b"1"})
+    (tmp_path / "tables/kept.tex").write_text("edited")
+    (tmp_path / "tables/mine.tex").write_text("mine")
+    folder.publish(tmp_path, {"index.html": b"2"})
+    expected = {"index.html": b"2", "tables/kept.tex": b"edited", "tables/mine.tex": b"mine"}
+    assert contents(tmp_path) == expected
+
+
+@pytest.mark.parametrize("name", ["index.html", "tables/summary.tex", "tables"])
+def test_a_users_file_in_the_way_stops_the_report(report, tmp_path, name):
+    path = tmp_path / "out" / name
+    path.parent.mkdir(parents=True)
+    path.write_text("mine")
+    with pytest.raises(InputError, match=name):
+        report(wide([[0.9, 0.8]] * 3))
+    assert [file for file in (tmp_path / "out").rglob("*") if file.is_file()] == [path]
+    assert path.read_text() == "mine"
+
+
+def test_an_edited_file_is_not_overwritten(tmp_path):
+    folder.publish(tmp_path, {"methods.tex": b"1"})
+    (tmp_path / "methods.tex").write_text("edited")
+    with pytest.raises(InputError, match=r"methods\.tex.*changed since"):
+        folder.publish(tmp_path, {"methods.tex": b"2"})
+
+
+def test_any_letter_and_any_size_of_table_compiles(tmp_path):
+    require(shutil.which("pdflatex"), "pdflatex")
+    letters = "".join(map(chr, [*range(0x3FF), 0x2013, 0x2212, 0x68EE, 0x1F332]))
+    names = [letters[start : start + 9] for start in range(0, len(letters), 9)] + ["[1cm]", "*"]
+    cells = pd.DataFrame("-0.5*", names, [rf"\input{{{i}}}" for i in range(30)])
+    (tmp_path / "table.tex").write_text(to_latex(Table("#", "%", cells, cells), "t"), "utf-8")
+    (tmp_path / "all.tex").write_text(document(["table.tex"]))
+    command = ["pdflatex", "-halt-on-error", "-draftmode", "all.tex"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, stdin=subprocess.DEVNULL)
+    assert result.returncode == 0, result.stdout[-2000:]
+    assert b"too large" not in result.stdout
+    assert escape("a--b") == "a-{}-b"
