@@ -9,6 +9,7 @@ import click
 from ensdist import __version__
 from ensdist.cli.compare import compare
 from ensdist.cli.data import data
+from ensdist.cli.explore import explore
 from ensdist.cli.export import export
 from ensdist.cli.init import init
 from ensdist.cli.report import report
@@ -51,6 +52,7 @@ def main() -> None:
 
 main.add_command(compare)
 main.add_command(report)
+main.add_command(explore)
 main.add_command(data)
 main.add_command(init)
 main.add_command(run)

@@ -1,0 +1,79 @@
+"""What a view is made of. Text in a block is plain text: only `markup` makes HTML."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from bokeh.models import Plot
+
+from ensdist.errors import InputError
+from ensdist.explorer.choices import Menu
+from ensdist.tables.table import Table
+
+#: A "half" block shares its row with another one.
+Width: TypeAlias = Literal["full", "half"]
+
+
+@dataclass(frozen=True)
+class Text:
+    kind: Literal["heading", "finding", "explanation", "caution"]
+    paragraphs: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """A few numbers in large type, each over its meaning."""
+
+    #: Meaning to number.
+    numbers: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    plot: Plot
+    width: Width = "half"
+
+
+@dataclass(frozen=True)
+class Listing:
+    table: Table
+    width: Width = "half"
+    #: Whether only its title shows until that is clicked.
+    folded: bool = False
+    #: Whether its rows are methods, and so get their colours.
+    of_methods: bool = False
+
+
+@dataclass(frozen=True)
+class Traceback:
+    summary: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Code:
+    """Python that reproduces the blocks near it. A view's lines are shown together, at its end."""
+
+    lines: Sequence[str]
+
+
+Block: TypeAlias = Text | Tiles | Menu | Chart | Listing | Traceback | Code
+Blocks: TypeAlias = Iterator[Block]
+
+
+def heading(text: str) -> Text:
+    return Text("heading", [text])
+
+
+def explanation(text: str) -> Text:
+    return Text("explanation", [text])
+
+
+def if_possible(blocks: Blocks, otherwise: Callable[[str], Text] = explanation) -> Blocks:
+    """The blocks, and then the reason if the rest of them do not apply to these results."""
+    try:
+        yield from blocks
+    except InputError as error:
+        yield otherwise(str(error))

@@ -1,0 +1,1 @@
+"""Bokeh figures of the statistics. They present numbers, and compute none."""

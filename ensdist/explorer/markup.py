@@ -1,0 +1,51 @@
+"""Blocks as HTML. The templates escape whatever they are given."""
+
+import io
+import re
+from collections.abc import Mapping
+from importlib.resources import files
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader
+
+from ensdist.explorer.blocks import Block
+from ensdist.explorer.watcher import Reading
+from ensdist.plots.palette import Style
+from ensdist.stats.wording import count
+from ensdist.tables import write_csv
+from ensdist.tables.table import Table
+
+
+def asset(name: str) -> str:
+    return (files("ensdist.explorer") / "web" / name).read_text(encoding="utf-8")
+
+
+def block_html(block: Block, styles: Mapping[str, Style]) -> str:
+    """By the macro that is named after the block's class."""
+    return str(getattr(_MACROS, type(block).__name__.lower())(block, styles))
+
+
+def banner_html(store: str, reading: Reading) -> str:
+    return str(_MACROS.banner(store, reading))
+
+
+def _csv_address(table: Table) -> str:
+    """The file travels with the page, so a download holds the very numbers that are shown."""
+    text = io.StringIO()
+    write_csv(table.data, text)
+    return f"data:text/csv;charset=utf-8,{quote(text.getvalue(), safe=',')}"
+
+
+def _file_stem(title: str) -> str:
+    return re.sub(r"\W+", "-", title.lower())[:80].strip("-")
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("ensdist.explorer", "web"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {"csv_address": _csv_address, "file_stem": _file_stem, "counted": count}
+_MACROS: Any = _TEMPLATES.get_template("blocks.html").module

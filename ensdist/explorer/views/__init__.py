@@ -1,0 +1,60 @@
+"""The views. Each yields its blocks, or raises `InputError` to say why it cannot go on."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from ensdist.errors import InputError
+from ensdist.explorer import snippets
+from ensdist.explorer.blocks import Block, Blocks, Code, Text, if_possible
+from ensdist.explorer.question import Question
+from ensdist.explorer.views.diversity import diversity
+from ensdist.explorer.views.effects import effects
+from ensdist.explorer.views.grid import grid
+from ensdist.explorer.views.head_to_head import head_to_head
+from ensdist.explorer.views.progress import progress
+from ensdist.explorer.views.ranking import ranking
+
+_VIEWS: dict[str, tuple[str, Callable[[Question], Blocks]]] = {
+    "ranking": ("Ranking", ranking),
+    "grid": ("Grid", grid),
+    "head-to-head": ("Head to head", head_to_head),
+    "effects": ("Effects", effects),
+    "diversity": ("Diversity and cost", diversity),
+    "progress": ("Progress", progress),
+}
+#: A view's name in the URL, and on its tab.
+TITLES = {name: title for name, (title, _) in _VIEWS.items()}
+
+
+def compose(view: str, question: Question) -> list[Block]:
+    """A whole view: what the reader must know first, then its blocks, then its Python."""
+    blocks = list(if_possible(_blocks(view, question)))
+    cautions = [*question.choices.complaints, *(_gaps(question) if view != "progress" else [])]
+    code = [line for block in blocks if isinstance(block, Code) for line in block.lines]
+    return [
+        *([Text("caution", cautions)] if cautions else []),
+        *(block for block in blocks if not isinstance(block, Code)),
+        *([Code([*snippets.opening(question), *code])] if code else []),
+    ]
+
+
+def _blocks(view: str, question: Question) -> Blocks:
+    if question.trials["done"] or view == "progress":
+        yield from _VIEWS[view][1](question)
+    else:
+        yield Text("finding", ["No trial of this selection is done.", "See why under Progress."])
+
+
+def _gaps(question: Question) -> list[str]:
+    """How complete the selection is, and what is done about the rest."""
+    notes = []
+    with suppress(InputError):  # the view has said why
+        done, pending, failed = (question.trials[kind] for kind in ("done", "pending", "failed"))
+        if pending or failed:
+            total = done + pending + failed
+            notes.append(
+                f"This selection is {100 * done // total}% complete: of its {total:,} trials, "
+                f"{done:,} are done, {pending:,} pending and {failed:,} failed."
+            )
+        notes += question.comparison.notes
+    return notes

@@ -1,0 +1,157 @@
+"""Two methods against each other, chosen from the matrix of all pairs."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ensdist import stats
+from ensdist.errors import InputError
+from ensdist.explorer import snippets
+from ensdist.explorer.blocks import Blocks, Chart, Code, Listing, Text, Tiles, if_possible
+from ensdist.explorer.charts import heat, points
+from ensdist.explorer.charts.canvas import BETTER, WORSE
+from ensdist.explorer.question import Question
+from ensdist.stats.bayes import DEFAULT_ROPE
+from ensdist.stats.wording import TEST_NAMES, capitalised, format_p
+from ensdist.tables.ranks import pairs_table
+from ensdist.tables.table import Table, decimals, number
+
+_FOLD_TESTS = {"corrected": "Corrected t-test", "paired": "Uncorrected t-test"}
+_ROPES = (0, 0.001, 0.005, 0.02, 0.05)
+_AHEAD, _BEHIND = "#cfe0f4", "#f8dfd0"
+
+
+def head_to_head(question: Question) -> Blocks:
+    result, choices = question.comparison, question.choices
+    if len(ranked := result.ranks.index) < 2:
+        raise InputError("A head to head needs two methods with scores, and there is only one.")
+    first = choices.one("a", "First method", ranked)
+    second = choices.one("b", "Second method", ranked.drop(first.value))
+    fold_test = choices.one("fold_test", "Test within a dataset", _FOLD_TESTS)
+    rope = choices.number(
+        "rope",
+        "A difference is negligible up to",
+        _ROPES,
+        DEFAULT_ROPE,
+        lambda x: 0 <= x < math.inf,
+    )
+    yield from (first, second, fold_test, rope)
+    yield Code([snippets.scores(question), snippets.comparison(question), "pairs = result.pairs"])
+    a, b = first.value, second.value
+    yield from if_possible(_duel(question, a, b, fold_test.value, float(rope.value)))
+    yield Listing(pairs_table(result), "full", folded=True, of_methods=True)
+
+
+def _duel(question: Question, a: str, b: str, fold_test: Any, rope: float) -> Blocks:
+    result, scores = question.comparison, question.scores
+    pair = _both_ways(result.pairs).loc[a, b]
+    yield _verdict(result, pair, a, b)
+    matrix = _matrix(result, (a, b))
+    if scores.means[[a, b]].isna().any(axis=1).all():
+        yield matrix
+        raise InputError(f"{a} and {b} have not both finished any dataset.")
+
+    tests = stats.fold_tests(scores, a=a, b=b, fold_test=fold_test)
+    within = stats.bayesian_correlated_t(scores, a=a, b=b, rope=rope)
+    is_single = len(scores.datasets) == 1
+    odds = within.iloc[0] if is_single else stats.bayesian_signed_rank(scores, a=a, b=b, rope=rope)
+    by_means = (pair[kind] for kind in ("wins", "ties", "losses"))
+    by_tests = ((tests["outcome"] == kind).sum() for kind in ("win", "tie", "loss"))
+    yield Tiles(
+        {
+            f"wins, ties and losses of {a}, by the means": " / ".join(map(str, by_means)),
+            f"the same, by the {TEST_NAMES[fold_test]}": " / ".join(map(str, by_tests)),
+            f"probability that {a} is better": number(odds["better"]),
+            f"probability that they are equivalent, within {rope:g}": number(odds["equivalent"]),
+            f"probability that {b} is better": number(odds["worse"]),
+        }
+    )
+    yield Text(
+        "explanation", [f"The probabilities: {(within if is_single else odds).attrs['caption']}"]
+    )
+    yield matrix
+    side = "Below" if scores.lower_is_better else "Above"
+    caption = f"A point is a dataset. {side} the diagonal, {a} is better. {tests.attrs['caption']}"
+    yield Chart(f"{a} against {b}", caption, points.duel(tests, a, b))
+    yield Listing(_by_dataset(tests, within, a, b), "full")
+    names = {"a": a, "b": b}
+    yield Code(
+        [
+            "tests = " + snippets.call("stats.fold_tests", "scores", **names, fold_test=fold_test),
+            "within = "
+            + snippets.call("stats.bayesian_correlated_t", "scores", **names, rope=rope),
+            "across = " + snippets.call("stats.bayesian_signed_rank", "scores", **names, rope=rope),
+        ]
+    )
+
+
+def _both_ways(pairs: pd.DataFrame) -> pd.DataFrame:
+    """By (a, b), with each pair also from its other side."""
+    mirrored = pairs.rename(columns={"a": "b", "b": "a", "wins": "losses", "losses": "wins"})
+    mirrored["difference"] *= -1
+    return pd.concat([pairs, mirrored]).set_index(["a", "b"]).sort_index()
+
+
+def _verdict(result: stats.Comparison, pair: pd.Series, a: str, b: str) -> Text:
+    winner = pair["winner"]
+    verdict = (
+        f"{winner} is significantly better than {b if winner == a else a}"
+        if winner
+        else f"{a} and {b} cannot be told apart"
+    )
+    family = f", adjusted for all {len(result.pairs)} pairs" * (len(result.pairs) > 1)
+    return Text(
+        "finding",
+        [
+            f"{verdict} in {result.scores.title}.",
+            f"The mean of {a} minus that of {b} is {number(pair['difference'], '+.4f')} "
+            f"({format_p(pair['p'], named=True)}{family}; {result.caption}).",
+        ],
+    )
+
+
+def _matrix(result: stats.Comparison, marked: tuple[str, str]) -> Chart:
+    order, ranks = result.ranks.index, result.ranks.to_numpy()
+    pairs = _both_ways(result.pairs).reindex(pd.MultiIndex.from_product([order, order]))
+    p, winner = (pairs[name].to_numpy().reshape(len(order), -1) for name in ("p", "winner"))
+    names = order.to_numpy()
+    colors = np.select(
+        [winner == names[:, None], winner == names, ranks[:, None] < ranks, ranks[:, None] > ranks],
+        [BETTER, WORSE, _AHEAD, _BEHIND],
+        heat.BLANK,
+    )
+    details = ["" if np.isnan(value) else format_p(value, named=True) for value in p.ravel()]
+    texts = pd.DataFrame(p, order, order).map(format_p, na_action="ignore").fillna("")
+    plot = heat.heat_map(
+        texts if len(order) <= 8 else texts.map(lambda text: ""),
+        colors,
+        details,
+        keys=("a", "b"),
+        marked=marked,
+        row_height=int(np.clip(390 / len(order), 16, 60)),
+    )
+    caption = (
+        "Click a pair. Blue: the row ranks before the column; orange: behind it; dark: "
+        f"significantly. {capitalised(result.caption)}."
+    )
+    return Chart("All pairs", caption, plot)
+
+
+def _by_dataset(tests: pd.DataFrame, within: pd.DataFrame, a: str, b: str) -> Table:
+    digits = decimals(tests[["a", "b"]]) + 1
+    columns = [
+        (a, tests["a"].map(lambda x: number(x, f".{digits}f"))),
+        (b, tests["b"].map(lambda x: number(x, f".{digits}f"))),
+        ("Difference", tests["difference"].map(lambda x: number(x, f"+.{digits}f"))),
+        ("p", tests["p"].map(format_p, na_action="ignore").fillna("")),
+        ("Outcome", tests["outcome"]),
+        *((f"P({outcome})", within[outcome].map(number)) for outcome in within),
+    ]
+    headings, texts = zip(*columns, strict=True)
+    cells = pd.concat(texts, axis=1).set_axis(headings, axis=1).rename_axis("Dataset")
+    bold = np.zeros(cells.shape, dtype=bool)
+    bold[:, 4] = tests["outcome"] != "tie"
+    caption = f"{tests.attrs['caption']} The p-values are not adjusted. {within.attrs['caption']}"
+    return Table("Dataset by dataset", caption, tests.join(within), cells, bold)

@@ -1,0 +1,49 @@
+"""Which methods are best, and which of the differences can be defended."""
+
+from ensdist import stats
+from ensdist.explorer import snippets
+from ensdist.explorer.blocks import Blocks, Chart, Code, Listing, Text
+from ensdist.explorer.charts import diagram, rows
+from ensdist.explorer.question import Question
+from ensdist.stats.wording import capitalised
+from ensdist.tables.ranks import leaderboard_table
+
+
+def ranking(question: Question) -> Blocks:
+    result, styles = question.comparison, question.styles
+    n_datasets, n_methods = result.scores.means.shape
+    leader, *others = stats.findings(result)
+    yield Text("finding", [leader, " ".join(others)])
+    yield Code(
+        [
+            snippets.scores(question),
+            snippets.comparison(question),
+            'print(*stats.findings(result), *result.notes, sep="\\n")',
+            f"board = stats.leaderboard(scores, alpha={question.alpha!r})",
+        ]
+    )
+    if n_methods > 1:
+        plot = diagram.critical_difference(result, styles)
+        yield Chart("Critical-difference diagram", _caption(result), plot, "full")
+        yield Code(["figure = plots.critical_difference(result)"])
+
+    table = leaderboard_table(result)
+    yield Listing(table, of_methods=True)
+    if min(n_datasets, n_methods) > 1:
+        caption = (
+            f"Where the mean rank for {result.scores.title} falls in {100 * (1 - result.alpha):g}% "
+            f"of bootstrap samples of the datasets; {result.scores.coverage}. The intervals are "
+            "no test of pairs."
+        )
+        yield Chart("How firm the ranks are", caption, rows.rank_intervals(table.data, styles))
+
+
+def _caption(result: stats.Comparison) -> str:
+    sentences = [f"Mean ranks for {result.scores.title}, best on the right."]
+    if result.groups:
+        sentences.append("A bar joins methods that the test does not tell apart.")
+    elif result.test != "none":
+        sentences.append("Every pair differs.")
+    if not all(bar.solid for bar in result.bars):
+        sentences.append("A thin line joins only the methods that have a dot on it.")
+    return " ".join([*sentences, f"{capitalised(result.caption)}."])

@@ -1,0 +1,78 @@
+// What the browser does by itself: the address bar, sorting, copying, and saving a figure.
+
+function connect(address) {
+  document.getElementById("loading").remove()
+  const query = () => location.search.slice(1)
+  const tidy = (text) => new URLSearchParams(text).toString()
+  address.properties.value.change.connect(() => {
+    if (tidy(address.value) !== tidy(query())) history.pushState(null, "", `?${address.value}`)
+  })
+  addEventListener("popstate", () => { address.value = query() })
+}
+
+// Scroll until what follows a figure is in sight.
+function reveal(plot) {
+  const excess = Bokeh.index.get_one(plot).el.getBoundingClientRect().bottom - 0.4 * innerHeight
+  if (excess > 0) scrollBy({top: excess, behavior: "smooth"})
+}
+
+function sort(button) {
+  const heading = button.closest("th"), table = heading.closest("table")
+  const sign = heading.ariaSort === "ascending" ? -1 : 1
+  for (const other of table.querySelectorAll("thead th")) other.ariaSort = null
+  heading.ariaSort = sign > 0 ? "ascending" : "descending"
+
+  const text = (row) => row.cells[heading.cellIndex].textContent.trim()
+  const value = (row) => parseFloat(text(row).replaceAll(",", "").replace(/^<.*/, "0"))
+  const rows = [...table.tBodies[0].rows]
+  const numbers = heading.cellIndex > 0 ? rows.filter((row) => !isNaN(value(row))) : []
+  const words = rows.filter((row) => !numbers.includes(row))
+  numbers.sort((a, b) => sign * (value(a) - value(b)))
+  words.sort((a, b) => sign * text(a).localeCompare(text(b), "en", {numeric: true}))
+  table.tBodies[0].append(...numbers, ...words)
+}
+
+function copy(button) {
+  const code = button.closest("details").querySelector("pre")
+  getSelection().selectAllChildren(code)  // without HTTPS, only localhost has a clipboard
+  navigator.clipboard?.writeText(code.textContent)
+}
+
+// The image carries the title and the caption, so that it names its test, alpha and N.
+function save(button) {
+  const head = button.getRootNode(), card = head.host.getRootNode().host
+  const view = [...Bokeh.index.all_views()].find((view) => view.el === card).child_views[1]
+  const plot = view.export("png", true).canvas
+  const scale = devicePixelRatio, margin = 12, pitch = 18, width = plot.width / scale
+  const image = document.createElement("canvas"), pen = image.getContext("2d")
+
+  const lines = []
+  for (const [selector, font] of [["h3", "bold 14px sans-serif"], [".caption", "12px sans-serif"]]) {
+    pen.font = font
+    lines.push({font, text: ""})
+    for (const word of head.querySelector(selector).textContent.split(" ")) {
+      if (pen.measureText(lines.at(-1).text + word).width > width) lines.push({font, text: ""})
+      lines.at(-1).text += `${word} `
+    }
+  }
+  const top = 2 * margin + pitch * lines.length
+  image.width = plot.width + 2 * margin * scale
+  image.height = plot.height + (top + margin) * scale
+  pen.fillStyle = "white"
+  pen.fillRect(0, 0, image.width, image.height)
+  pen.drawImage(plot, margin * scale, top * scale)
+  pen.scale(scale, scale)
+  pen.fillStyle = "black"
+  lines.forEach(({font, text}, i) => {
+    pen.font = font
+    pen.fillText(text, margin, margin + pitch * (i + 0.7))
+  })
+  const link = {download: `${button.dataset.name}.png`, href: image.toDataURL()}
+  Object.assign(document.createElement("a"), link).click()
+}
+
+// Bokeh keeps each block in a shadow root, which `composedPath` sees into.
+addEventListener("click", (event) => {
+  const button = event.composedPath().find((element) => element.dataset?.action)
+  if (button) ({sort, copy, save})[button.dataset.action](button)
+})
