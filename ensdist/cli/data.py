@@ -46,10 +46,15 @@ def list_catalog() -> None:
 @click.argument("names", nargs=-1)
 def fetch(names: tuple[str, ...]) -> None:
     """Download and check datasets: catalog NAMES or openml:ID, by default the paper's 19."""
-    from ensdist.datasets import PAPER_DATASETS, expand, load
+    from ensdist.datasets import PAPER_DATASETS, DatasetSpec, load
     from ensdist.datasets.catalog import CATALOG
+    from ensdist.datasets.entries import catalog_name
+    from ensdist.datasets.spec import OPENML
 
-    specs = [spec for name in names or PAPER_DATASETS for spec in expand(name, Path())]
+    specs = [
+        DatasetSpec(path=name) if name.startswith(OPENML) else DatasetSpec(name=catalog_name(name))
+        for name in names or PAPER_DATASETS
+    ]
     unavailable = []
     for spec in specs:
         try:

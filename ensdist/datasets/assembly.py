@@ -18,7 +18,7 @@ from ensdist.errors import InputError
 
 log = logging.getLogger(__name__)
 
-_BLOCK_ROWS = 1024
+_BLOCK_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def _side_by_side(columns: list[NDArray[np.float64]]) -> NDArray[np.float64]:
     X = np.empty((len(columns[0]), len(columns)))
     for start in range(0, len(X), _BLOCK_ROWS):
         block = slice(start, start + _BLOCK_ROWS)
-        np.stack([column[block] for column in columns], axis=1, out=X[block])
+        X[block] = np.array([column[block] for column in columns]).T
     return X
 
 

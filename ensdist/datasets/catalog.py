@@ -64,7 +64,7 @@ def _read_ovarian(content: bytes, name: str) -> Table:
 
 def _read_promoters(content: bytes, name: str) -> Table:
     """A row is a class, a name and a sequence, each of whose letters is a feature."""
-    table = read_content(content, name, DatasetSpec(name=name, separator=",", header=False))
+    table = read_content(content, name, DatasetSpec(path=name, separator=",", header=False))
     labels, _, sequences = table.columns
     positions = zip(*(str(sequence).strip() for sequence in sequences), strict=True)
     columns = [labels, *map(pa.array, positions)]

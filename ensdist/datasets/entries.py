@@ -34,7 +34,13 @@ def expand(entry: str | Path | DatasetSpec, folder: Path) -> list[DatasetSpec]:
     >>> [spec.name for spec in expand("Ionosphere", Path())]
     ['ionosphere']
     """
-    spec = entry if isinstance(entry, DatasetSpec) else _spec_of(entry, folder)
+    try:
+        return _expand(entry if isinstance(entry, DatasetSpec) else _spec_of(entry, folder), folder)
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename!r}: {error.strerror}.") from error
+
+
+def _expand(spec: DatasetSpec, folder: Path) -> list[DatasetSpec]:
     if spec.data is not None:
         return [spec]
     if spec.path is None:
@@ -42,7 +48,7 @@ def expand(entry: str | Path | DatasetSpec, folder: Path) -> list[DatasetSpec]:
     if spec.path.startswith(OPENML):
         openml_id(spec.path)
         return [spec]
-    path = folder / _expanded(spec.path)
+    path = folder / _from_home(spec.path)
     if path.is_file():
         return [spec.model_copy(update={"path": str(path)})]
     paths = data_files(_matches(spec.path, folder))
@@ -58,9 +64,7 @@ def expand(entry: str | Path | DatasetSpec, folder: Path) -> list[DatasetSpec]:
 def catalog_name(name: str) -> str:
     names = [*CATALOG, *DEMOS]
     if name.lower() not in names:
-        raise InputError(
-            f"The catalog has no dataset {name!r}, and it names no file. {suggest(name, names)}"
-        )
+        raise InputError(f"The catalog has no dataset {name!r}. {suggest(name, names)}")
     return name.lower()
 
 
@@ -105,14 +109,14 @@ def _spec_of(entry: str | Path, folder: Path) -> DatasetSpec:
     return DatasetSpec(path=entry)
 
 
-def _expanded(path: str) -> Path:
+def _from_home(path: str) -> Path:
     return Path(path).expanduser() if path.startswith("~/") else Path(path)
 
 
 def _matches(pattern: str, folder: Path) -> list[Path]:
     if re.match(r"\w+://", pattern):
         raise InputError(f"{pattern} is a URL. Download the file, and give its path.")
-    expanded = _expanded(pattern)
+    expanded = _from_home(pattern)
     path = folder / expanded
     if path.is_dir():
         return sorted(path.iterdir())

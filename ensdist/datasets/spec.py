@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 OPENML = "openml:"
+_FILE_OPTIONS = ("format", "separator", "header", "skip", "encoding", "sheet")
 
 Format = Literal["csv", "tsv", "arff", "keel", "libsvm", "excel", "parquet", "mat", "npz"]
 
@@ -84,6 +85,10 @@ class DatasetSpec(BaseModel):
             raise ValueError("`y` goes with `data`, in place of `target`")
         if not in_memory and type(self.groups) not in (str, int, type(None)):
             raise ValueError("`groups` must be a column's name or position")
+        if self.path is None or self.path.startswith(OPENML):
+            for option in _FILE_OPTIONS:
+                if getattr(self, option) is not None:
+                    raise ValueError(f"`{option}` applies only to a file of your own")
         return self
 
 

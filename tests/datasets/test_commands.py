@@ -111,3 +111,17 @@ def test_init_overwrites_nothing_and_writes_no_empty_study(command, data, tmp_pa
     study.write_text("mine")
     assert "exists" in command("init", status=2).stderr
     assert study.read_text() == "mine"
+
+
+def test_two_commands_lead_from_real_files_to_a_report(command, cli, shared, tmp_path):
+    command("init", *sorted((shared / "data" / "formats").iterdir()))
+    study = tmp_path / "study.toml"
+    text = study.read_text("utf-8").replace('"RF", "RotET", "Ad", "CART",', '"RF", "CART",')
+    study.write_text(
+        text.replace("# trees = 200", "trees = 3").replace("# repeats = 10", "repeats = 1")
+    )
+    assert len(tomllib.loads(text)["datasets"]) == 10
+
+    result = cli("run", "--workers", 1, "--report", "out")
+    assert "leaving out the rare classes '4'" in result.stderr
+    assert "winequality-red" in (tmp_path / "out" / "index.html").read_text("utf-8")

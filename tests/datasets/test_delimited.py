@@ -31,6 +31,7 @@ SAVED_AS = {
     "NumPy's header": "# " + CLEAN,
     "Excel's hint": "sep=:\n" + CLEAN.replace(",", ":"),
     "two files pasted": CLEAN.replace("\n1200", f"\n{HEADER}1200"),
+    "notes below": CLEAN + "\nSource: our lab\nSizes are in mm\n",
     "totals": CLEAN + "Total,,\n",
     "pandas' index": "," + HEADER + "".join(f"{n},{x}\n" for n, x in enumerate(BODY.split())),
     "R's row names": HEADER + "".join(f"r{n},{x}\n" for n, x in enumerate(BODY.split())),
@@ -110,6 +111,18 @@ def test_options_settle_what_is_ambiguous(read):
 def test_a_header_may_be_numbers(read, header):
     dataset = read(f"{header}\n-1,500,0\n405,0,1\n7,3,0\n2,1,1\n")
     assert len(dataset.y) == 4
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"), [(" ? ", np.nan), ('"1,5"', None), ('"1,500"', 1500), ("oops", None)]
+)
+def test_a_surprise_far_below_the_top_is_not_misread(read, cell, value):
+    text = HEADER + BODY * 100 + f"{cell},red,a\n"
+    if value is None:
+        with pytest.raises(InputError, match="column 'size'"):
+            read(text)
+    else:
+        np.testing.assert_equal(read(text).X[-1, 0], value)
 
 
 def test_a_first_row_with_gaps_is_no_title(read):

@@ -48,6 +48,7 @@ def test_files_of_a_folder_share_its_options_and_the_skipped_are_named(folder, c
         ("ionosfere", "Did you mean 'ionosphere'"),
         ("data/a.cvs", "Did you mean 'a.csv'"),
         ("data/*.names", "holds no data file"),
+        ("a" * 300, "File name too long"),
         ("openml:iris", "Give its number"),
         ("https://example.org/a.csv", "Download the file"),
     ],
@@ -67,6 +68,7 @@ def test_an_entry_that_names_nothing_is_explained(folder, entry, message):
         {"path": "a.csv", "groups": ["a", "b"]},
         {"path": "a.csv", "separator": '"'},
         {"path": "a.csv", "data": [[1]]},
+        {"name": "wdbc", "header": True},
         {"name": "a", "data": [[1]], "y": [1], "target": 0},
     ],
 )

@@ -41,7 +41,9 @@ def read_delimited(text: bytes, source: str, spec: DatasetSpec) -> Table:
         columns, lines = grid.gather(rows, layout, source)
         return Table(source, format, layout.names, columns, lines=lines)
 
-    regular = read_regular(text, line_feeds, separator, table_of(head), spec)
+    body = [row for row in head if row.line >= layout.start]
+    is_even = all(len(row.cells) == len(layout.names) for row in body)
+    regular = read_regular(text, line_feeds, separator, table_of(body), spec) if is_even else None
     return grid.tidy(regular or table_of(_rows(text, separator, skip, source)))
 
 

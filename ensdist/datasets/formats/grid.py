@@ -4,6 +4,7 @@ People put titles above a table, leave rows empty, and paste two tables under on
 """
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -67,7 +68,8 @@ def find_layout(head: Sequence[Row], source: str, spec: DatasetSpec) -> Layout:
         log.info("%s: the table was taken to start at line %d (see `skip`).", source, line)
 
     has_header = _heads(head, first) if spec.header is None else spec.header
-    if has_header is None and len(cells) >= needed:
+    if has_header is None:
+        _fitted(head[first], width, needed, source)  # A wrong length explains more.
         raise InputError(
             f"{source}, line {line}, could be a header or a row of data: it starts "
             f"{', '.join(cells[:8])[:80]!r}. Set `header = true` or `header = false`."
@@ -156,14 +158,19 @@ def gather(rows: Iterable[Row], layout: Layout, source: str) -> tuple[list[pa.Ar
 
 
 def _body(rows: Iterable[Row], layout: Layout, source: str) -> Iterator[Row]:
+    """The rows of data, without comments, and without notes that stand below an empty line."""
     width = len(layout.names)
-    for row in rows:
-        if row.line < layout.start:
-            continue
-        if len(row.cells) == width:
-            yield row
-        elif not row.cells[0].lstrip().startswith(COMMENT) or is_number(row.cells[-1].strip()):
-            yield Row(row.line, _fitted(row, width, layout.needed, source))
+    previous = layout.start - 1
+    for line, cells in (row for row in rows if row.line >= layout.start):
+        if len(cells) != width:
+            if cells[0].lstrip().startswith(COMMENT) and not is_number(cells[-1].strip()):
+                continue
+            if line > previous + 1 and len(cells) == 1 and re.match(r"\D+ \D", cells[0]):
+                log.warning("%s, line %d, was taken for a note and left out.", source, line)
+                continue
+            cells = _fitted(Row(line, cells), width, layout.needed, source)
+        previous = line
+        yield Row(line, cells)
 
 
 def tidy(table: Table) -> Table:

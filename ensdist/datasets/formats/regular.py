@@ -19,7 +19,7 @@ from ensdist.datasets.limits import check_shape
 from ensdist.datasets.spec import DatasetSpec
 from ensdist.datasets.table import Column, Table
 
-_BLOCK_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 21
 _BLOCK_ROWS = 500
 
 
