@@ -1,5 +1,6 @@
 """Building a method's estimator for one fit: with its parameters, a seed and a single thread."""
 
+import copy
 import inspect
 import pickle
 import pkgutil
@@ -46,13 +47,11 @@ def _build_foreign(foreign: Foreign, candidate: int, seed: int) -> Any:
 
 def _instantiate(maker: Any, params: dict[str, Any]) -> Any:
     """`maker` is a class, a function that returns a classifier, or a classifier to copy."""
-    from sklearn.base import clone
-
     if isinstance(maker, type):
         own = {key: value for key, value in params.items() if "__" not in key}
         estimator = maker(**own)
     elif hasattr(maker, "fit"):
-        own, estimator = {}, clone(maker, safe=False)
+        own, estimator = {}, copy.deepcopy(maker)
     else:
         accepted = inspect.signature(maker).parameters
         takes_any = any(p.kind is p.VAR_KEYWORD for p in accepted.values())

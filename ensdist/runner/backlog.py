@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ensdist.methods.method import grid_point
-from ensdist.plan.planning import Pair, Work
+from ensdist.plan import Pair, Work
 from ensdist.runner.ledger import Ledger
 from ensdist.study import ResolvedStudy
 from ensdist.trial import Candidate, Fault, Outcome, Scored, Trial, Tuned, Unit

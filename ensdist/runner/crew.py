@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Coroutine, Mapping
+from concurrent.futures import Future
+from typing import Any
 
 from distributed import Client
 
@@ -29,7 +31,7 @@ class Crew:
         self._refused: set[str] = set()
         self._ever_staffed = self._said_waiting = False
         self._heard = self._staffed = time.monotonic()
-        self._watch = asyncio.run_coroutine_threadsafe(self._follow(), client.loop.asyncio_loop)
+        self._watch = in_background(client, self._follow())
 
     def threads(self) -> dict[str, int]:
         """Address to number of threads. Raises if there is no hope of any."""
@@ -82,6 +84,12 @@ class Crew:
             log.warning("Worker %s is given no trials: %s.", address, problem)
         else:
             self._admitted.add(address)
+
+
+def in_background(client: Client, coroutine: Coroutine[Any, Any, None]) -> Future[None]:
+    """Run on the client's event loop, where its methods can be awaited."""
+    loop: Any = client.loop
+    return asyncio.run_coroutine_threadsafe(coroutine, loop.asyncio_loop)
 
 
 def differences(found: Mapping[str, str], wanted: Mapping[str, str]) -> str:

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from distributed import Client, Future
 
 from ensdist.runner.backlog import Backlog, Batch
-from ensdist.runner.crew import Crew
+from ensdist.runner.crew import Crew, in_background
 from ensdist.runner.tasks import Parcel, end_run, run_batch
 
 #: A thread is handed its next batch in advance, unless it has this much work already.
@@ -98,7 +98,7 @@ class Dispatcher:
             worker, batch, self._client.submit(run_batch, *args, key=key, workers=worker)
         )
         self._flights[worker].append(flight)
-        asyncio.run_coroutine_threadsafe(self._await(flight), self._client.loop.asyncio_loop)
+        in_background(self._client, self._await(flight))
 
     def _parcel(self, dataset: str, worker: str) -> Future:
         """The dataset as a task, which the scheduler can run again. Scattered data can be lost."""

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from distributed import Client
 
-from ensdist.plan.planning import Work
+from ensdist.plan import Work
 from ensdist.protocol import Protocol, assign_folds
 from ensdist.runner.backlog import Backlog
 from ensdist.runner.crew import Crew, lost_scheduler

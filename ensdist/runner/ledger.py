@@ -34,10 +34,17 @@ class Ledger:
         self._flushed, self._interval = time.monotonic(), _MIN_INTERVAL
 
     def add_trial(self, dataset: str, trial: Trial, outcome: Scored | Fault) -> None:
-        where = trial.method, trial.repeat, trial.fold
         if isinstance(outcome, Scored):
-            values = outcome.scores, outcome.diagnostics, outcome.proba, outcome.holdout_proba
-            self._page(dataset).successes.append(Success(*where, *values))
+            success = Success(
+                method=trial.method,
+                repeat=trial.repeat,
+                fold=trial.fold,
+                scores=outcome.scores,
+                diagnostics=outcome.diagnostics,
+                proba=outcome.proba,
+                holdout_proba=outcome.holdout_proba,
+            )
+            self._page(dataset).successes.append(success)
             self._outputs[trial.method] = outcome.output
             return
         method = self._writer.manifest.methods[trial.method]

@@ -4,6 +4,7 @@ The workers are plain subprocesses. Those of Dask's `LocalCluster` import the us
 which then needs a `__main__` guard, and they are sent the terminal's Ctrl-C.
 """
 
+import logging
 import os
 import socket
 import subprocess
@@ -36,6 +37,10 @@ class Local:
     @contextmanager
     def connect(self) -> Iterator[Client]:
         with ExitStack() as stack:
+            # Dask's account of workers that come and go is noise beside the driver's own.
+            dask_log = logging.getLogger("distributed")
+            stack.callback(dask_log.setLevel, dask_log.level)
+            dask_log.setLevel(logging.CRITICAL + 1)
             # Workers start first, and import their libraries while the scheduler imports its own.
             workers = [_Worker() for _ in range(self.workers or CPU_COUNT)]
             for worker in workers:
@@ -45,7 +50,7 @@ class Local:
                 host=_LOOPBACK,
                 protocol="tcp",
                 dashboard_address=dashboard_address(),
-                silence_logs=100,
+                silence_logs=False,
             )
             stack.enter_context(cluster)
             client = stack.enter_context(Client(cluster, set_as_default=False))

@@ -13,10 +13,13 @@ from ensdist.runner.tasks import versions
 
 
 async def _work(scheduler: str) -> None:
-    loopback = "127.0.0.1"
-    options = {"nthreads": 1, "memory_limit": 0, "death_timeout": 60}
     async with Worker(
-        scheduler, host=loopback, dashboard_address=f"{loopback}:0", **options
+        scheduler,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        nthreads=1,
+        memory_limit=0,
+        death_timeout=60,
     ) as worker:
         await worker.finished()
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 from ensdist.errors import InputError
 from ensdist.methods import Method
-from ensdist.plan.planning import Work
+from ensdist.plan import Work
 from ensdist.protocol import assign_folds
 from ensdist.study import ResolvedStudy
 from ensdist.trial import Child, Fault, Problem, Trial

@@ -101,11 +101,11 @@ def _scores(
     writer: Writer, dataset: str, calibrations: Sequence[str], scorers: Mapping[str, Scorer]
 ) -> dict[str, dict[tuple[str, str, int, int], float]]:
     scores: dict[str, dict[tuple[str, str, int, int], float]] = defaultdict(dict)
-    for (method, *where), y, *probabilities in _finished(writer, dataset):
+    for (method, repeat, fold), y, *probabilities in _finished(writer, dataset):
         for calibration in calibrations:
             proba = calibrate(calibration, *probabilities)
             for name, scorer in scorers.items():
-                scores[name][method, calibration, *where] = scorer(y, proba)
+                scores[name][method, calibration, repeat, fold] = scorer(y, proba)
     return scores
 
 

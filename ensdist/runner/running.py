@@ -10,8 +10,7 @@ from distributed import Client
 
 from ensdist.cube import Status
 from ensdist.errors import InputError
-from ensdist.plan import Plan, draw_plan
-from ensdist.plan.planning import Work
+from ensdist.plan import Plan, Work, draw_plan
 from ensdist.runner.clusters import Cluster, Given
 from ensdist.runner.driver import Observer, drive
 from ensdist.runner.local import Local

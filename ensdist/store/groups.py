@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import zarr
 from zarr.abc.buffer import Buffer
+from zarr.codecs import ZstdCodec
 from zarr.storage import WrapperStore
 
 from ensdist.errors import InputError
@@ -129,7 +130,7 @@ class GrowingGroup:
             fill_value=array.fill,
             dimension_names=array.dims,
             attributes=dict(array.attrs),
-            compressors=zarr.codecs.ZstdCodec(level=1, checksum=True),
+            compressors=ZstdCodec(level=1, checksum=True),
             chunk_key_encoding={"name": "default", "separator": "."},
             overwrite=True,  # an earlier writer may have died before it committed this array
         )

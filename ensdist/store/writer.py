@@ -226,7 +226,7 @@ class Writer:
         tuning: Mapping[str, Tuning],
     ) -> None:
         old = read_notes(self.location, position)
-        retried = {self._trial(trial) for trial in (*successes, *failures)} if old.failures else ()
+        retried = {*map(self._trial, successes), *map(self._trial, failures)}
         standing = [failure for failure in old.failures if self._trial(failure) not in retried]
         new = Notes(tuning={**old.tuning, **tuning}, failures=[*standing, *failures])
         if new != old:

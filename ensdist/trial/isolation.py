@@ -65,8 +65,9 @@ class Child:
 
     def printed(self) -> str:
         """The end of what the latest unit wrote to standard error."""
-        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 4_000))
-        return self._log.read().decode(errors="replace")
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 50_000))
+        text = self._log.read().decode(errors="replace")
+        return text.partition("\nExtension modules:")[0][-4_000:]  # faulthandler's long list
 
     def close(self) -> None:
         """End the process for good. This may be called from another thread, during a fit."""

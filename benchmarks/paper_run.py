@@ -1,0 +1,81 @@
+"""Run the whole paper as a user would, and measure what the runner adds to the fits.
+
+    python benchmarks/paper_run.py STORE [--workers 2] [--ship]
+
+STORE must not exist. `--ship` then copies its scores into the package as `paper-results`.
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+import ensdist
+from ensdist.store.location import RECORDS, SHIPPED
+from ensdist.store.reader import read_all_notes
+
+
+def run(store: Path, workers: int) -> tuple[float, int, int]:
+    """Wall seconds of the command, and the peak bytes of its driver and of any worker."""
+    command = ["run", "paper", "--store", store, "--skip-unavailable", "--workers", str(workers)]
+    started, driver_peak, worker_peak = time.perf_counter(), 0, 0
+    process = psutil.Popen([sys.executable, "-m", "ensdist", *command])
+    while True:
+        with suppress(psutil.NoSuchProcess):
+            driver_peak = max(driver_peak, high_water(process))
+            worker_peak = max([worker_peak, *map(high_water, process.children())])
+        with suppress(psutil.TimeoutExpired):
+            if status := process.wait(0.5):
+                raise subprocess.CalledProcessError(status, command)
+            return time.perf_counter() - started, driver_peak, worker_peak
+
+
+def high_water(process: psutil.Process) -> int:
+    """Linux's record of the peak, which sampling would miss; elsewhere, the size right now."""
+    with suppress(OSError, IndexError):
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024
+    return process.memory_info().rss
+
+
+def ship(store: Path) -> None:
+    shutil.rmtree(SHIPPED, ignore_errors=True)
+    shutil.copytree(store, SHIPPED, ignore=shutil.ignore_patterns("predictions", "lease", "drafts"))
+    (SHIPPED / RECORDS / "command.txt").write_text(
+        "ensdist run paper --store paper.zarr --skip-unavailable\n"
+        "Run, and copied without predictions, by: python benchmarks/paper_run.py STORE --ship\n"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("store", type=Path)
+    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--ship", action="store_true")
+    args = parser.parse_args()
+    if args.store.exists():
+        parser.error(f"{args.store} exists, and a resumed run would measure nothing")
+
+    ensdist.make_estimator("CART").fit([[0], [1]], [0, 1])  # compiled kernels are assumed
+    wall, driver_peak, worker_peak = run(args.store, args.workers)
+    trials = float(ensdist.open_cube(args.store).fit_seconds.sum())
+    notes = read_all_notes(args.store).values()
+    tuning = sum(state.seconds for each in notes for state in each.tuning.values())
+    files = [path for path in args.store.rglob("*") if path.is_file()]
+    print(
+        f"wall {wall:.0f} s on {args.workers} workers; trials {trials:.0f} s, tuning {tuning:.0f} s"
+    )
+    print(f"wall x workers / fits: {wall * args.workers / (trials + tuning):.3f}")
+    print(f"peak memory: worker {worker_peak / 1e6:.0f} MB, driver {driver_peak / 1e6:.0f} MB")
+    print(f"store: {len(files)} files, {sum(path.stat().st_size for path in files) / 1e6:.0f} MB")
+    if args.ship:
+        ship(args.store)
+
+
+if __name__ == "__main__":
+    main()

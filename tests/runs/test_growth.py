@@ -1,0 +1,146 @@
+"""Studies that grow or change between runs into one store."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import ensdist
+from ensdist import InputError, make_plan
+from ensdist.cube import Status
+from ensdist.store import read_tuned
+from tests.runs.conftest import count, files, results, study
+
+
+def test_only_what_is_new_runs_and_old_labels_keep_their_values(tmp_path, client):
+    store = tmp_path / "s.zarr"
+    before = ensdist.run(study(["iris"], ["RF", "Ad"]), store, client)
+    grown = study(
+        ["progression", "iris"],
+        ["Ad", "RotbET", "RF"],
+        protocol={"repeats": 2},
+        calibrations=["platt", "none", "isotonic"],
+    )
+    plan = make_plan(grown, store)
+    assert (plan.done, plan.to_run, plan.stale) == (6, 30, 0)
+
+    after = ensdist.run(grown, store, client)
+    # Even the timings are the old ones: nothing was fitted again.
+    xr.testing.assert_identical(after.sel(dict(before.coords)), before)
+    fresh = ensdist.run(grown, tmp_path / "fresh.zarr", client)
+    xr.testing.assert_identical(results(after), results(fresh))
+    xr.testing.assert_identical(
+        *(
+            ensdist.open_predictions(path, "iris").load().sortby("algorithm")
+            for path in (store, tmp_path / "fresh.zarr")
+        )
+    )
+
+
+def test_a_smaller_study_discards_nothing(tmp_path, client):
+    store = tmp_path / "s.zarr"
+    whole = study(["iris", "wine"], ["RF", "Ad"], protocol={"repeats": 2})
+    before = ensdist.run(whole, store, client)
+    after = ensdist.run(study(["wine"], ["Ad"], calibrations=["none"]), store, client)
+    xr.testing.assert_identical(after, before)
+
+
+def write_table(path, width, seed=0):
+    rng = np.random.default_rng(seed)
+    y = np.arange(40) % 2
+    frame = pd.DataFrame(rng.normal(size=(40, width)) + y[:, None]).add_prefix("x")
+    frame.assign(y=y).to_csv(path, index=False)
+
+
+def own_study(folder, *, trees=7, grid=(0.1, 0.9), **protocol):
+    methods = [
+        "CART",
+        "Bag",
+        {
+            "name": "Few",
+            "method": "Vad",
+            "params": {"n_estimators": trees},
+            "tune": {"penalty": grid},
+        },
+        {"name": "Mine", "estimator": "model.py:Mine"},
+    ]
+    protocol = {"max_features": 4} | protocol
+    return study(["narrow.csv", "wide.csv"], methods, protocol=protocol, folder=folder)
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory, client):
+    folder = tmp_path_factory.mktemp("finished")
+    write_table(folder / "narrow.csv", 2)
+    write_table(folder / "wide.csv", 6)
+    shutil.copy(Path(__file__).with_name("faulty.py"), folder / "helper.py")
+    (folder / "model.py").write_text("def Mine():\n    import helper\n    return helper.Faulty()\n")
+    ensdist.run(own_study(folder), folder / "s.zarr", client)
+    return folder
+
+
+def edit_helper(folder):
+    path = folder / "helper.py"
+    path.write_text(path.read_text().replace("skill=1.0", "skill=0.5"))
+
+
+def resave(folder):
+    pd.read_csv(folder / "wide.csv", dtype=str).to_csv(folder / "wide.csv", sep=";", index=False)
+
+
+BOTH, ALL = ("narrow", "wide"), ("CART", "Bag", "Few", "Mine")
+
+
+@pytest.mark.parametrize(
+    ("edit", "changes", "datasets", "methods", "reason"),
+    [
+        (None, {"trees": 8}, BOTH, ["Few"], "n_estimators changed from 7 to 8"),
+        (None, {"grid": (0.5,)}, BOTH, ["Few"], "grid changed"),
+        (None, {"max_features": 3}, ["wide"], ALL, "max_features changed from 4 to 3"),
+        (None, {"folds": 2}, BOTH, ALL, "folds changed from 3 to 2"),
+        (edit_helper, {}, BOTH, ["Mine"], "code"),
+        (lambda folder: write_table(folder / "wide.csv", 5, 1), {}, ["wide"], ALL, "data changed"),
+    ],
+)
+def test_exactly_the_affected_trials_are_stale(
+    finished, tmp_path, client, edit, changes, datasets, methods, reason
+):
+    folder = shutil.copytree(finished, tmp_path / "moved")
+    store, before = folder / "s.zarr", ensdist.open_cube(folder / "s.zarr")
+    if edit:
+        edit(folder)
+    changed, stored = own_study(folder, **changes), files(store)
+
+    plan = make_plan(changed, store)
+    assert {(g.dataset, g.method) for g in plan._stale} == {
+        (d, m) for d in datasets for m in methods
+    }
+    assert (plan.stale + plan.done, plan.to_run) == (24, 0)
+    with pytest.raises(InputError, match=rf"(?s){reason}.*--rerun-stale"):
+        ensdist.run(changed, store, client)
+    assert files(store) == stored
+
+    after = ensdist.run(changed, store, client, rerun_stale=True)
+    fresh = ensdist.run(changed, tmp_path / "fresh.zarr", client)
+    xr.testing.assert_identical(results(after), results(fresh))
+    assert read_tuned(store).equals(read_tuned(tmp_path / "fresh.zarr"))
+    assert int((after.fit_seconds == before.fit_seconds).sum()) == plan.done
+
+
+def test_moving_the_folder_or_saving_the_data_another_way_makes_nothing_stale(finished, tmp_path):
+    folder = shutil.copytree(finished, tmp_path / "moved")
+    resave(folder)
+    plan = make_plan(own_study(folder), folder / "s.zarr")
+    assert (plan.done, plan.stale) == (24, 0)
+
+
+def test_trials_outside_the_study_go_stale_with_their_data(finished, tmp_path, client):
+    folder = shutil.copytree(finished, tmp_path / "moved")
+    write_table(folder / "wide.csv", 6, seed=1)
+    fewer = study(["wide.csv"], ["CART"], protocol={"max_features": 4}, folder=folder)
+    assert make_plan(fewer, folder / "s.zarr").stale == 12
+    cube = ensdist.run(fewer, folder / "s.zarr", client, rerun_stale=True)
+    assert [count(cube, Status.DONE, dataset=name) for name in BOTH] == [12, 3]

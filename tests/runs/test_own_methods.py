@@ -1,0 +1,107 @@
+"""Users' estimators, from wherever they live."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_info
+
+import ensdist
+from ensdist import Study
+from ensdist.cube import Status
+from ensdist.datasets import DatasetSpec, load
+from ensdist.store import read_manifest, read_tuned
+from tests.runs.conftest import QUICK, count, study
+
+
+def test_probabilities_equal_a_plain_scikit_learn_loop(tmp_path, client):
+    ensdist.run(study(["wine"], ["sklearn.naive_bayes:GaussianNB"]), tmp_path / "s.zarr", client)
+    stored, wine = (
+        ensdist.open_predictions(tmp_path / "s.zarr", "wine"),
+        load(DatasetSpec(name="wine")),
+    )
+    folds, proba = stored.fold.values[0], stored.proba.values[0, 0, 0]
+    for fold in range(3):
+        train, test = (folds != fold) & (folds >= 0), folds == fold
+        model = GaussianNB().fit(wine.X[train], wine.y[train])
+        np.testing.assert_allclose(proba[test], model.predict_proba(wine.X[test]), atol=1e-12)
+
+
+def test_objects_defined_on_the_spot_are_shipped_tuned_and_held_to_one_thread(tmp_path, client):
+    class Nearest(ClassifierMixin, BaseEstimator):
+        def fit(self, X, y):
+            assert {pool["num_threads"] for pool in threadpool_info()} == {1}
+            self.classes_, self.X_, self.y_ = np.unique(y), X, y
+            return self
+
+        def predict(self, X):
+            return self.y_[np.abs(X[:, None] - self.X_).sum(axis=2).argmin(axis=1)]
+
+    svm = make_pipeline(StandardScaler(), LinearSVC())
+    methods = {"1-NN": Nearest(), "SVM": {"estimator": svm, "tune": {"linearsvc__C": [1e-9, 1.0]}}}
+    cube = ensdist.run(Study(["iris"], methods, protocol=QUICK), tmp_path / "s.zarr", client)
+    assert cube.acc.sel(calibration="none").mean(["repeat", "fold"]).min() > 0.85
+    assert read_tuned(tmp_path / "s.zarr").value.tolist() == [1.0]
+    records = read_manifest(tmp_path / "s.zarr").methods
+    assert [record.output for record in records.values()] == ["predict", "decision_function"]
+
+
+def test_a_package_that_only_the_client_can_import_is_shipped(tmp_path, client):
+    package = tmp_path / "lab" / "models"
+    package.mkdir(parents=True)
+    (package / "__init__.py").write_text("from .bayes import Mine\n")
+    (package / "bayes.py").write_text(
+        "from sklearn.naive_bayes import GaussianNB\nfrom ..settings import SMOOTHING\n"
+        "Mine = GaussianNB(var_smoothing=SMOOTHING)\n"
+    )
+    (tmp_path / "lab" / "settings.py").write_text("SMOOTHING = 1e-3\n")
+    cube = ensdist.run(
+        study(methods=["lab.models:Mine"], folder=tmp_path), tmp_path / "s.zarr", client
+    )
+    assert count(cube, Status.DONE, algorithm="Mine") == 3
+
+
+def test_raw_columns_keep_their_names_categories_and_gaps_and_groups_stay_together(
+    tmp_path, client
+):
+    class Picky(HistGradientBoostingClassifier):
+        def fit(self, X, y):
+            assert list(X.columns) == ["dose", "site"]
+            assert X.dose.isna().any() and set(X.site.cat.categories) == {"arm", "leg"}
+            return super().fit(X, y)
+
+    rng = np.random.default_rng(0)
+    patient = np.arange(120) // 4
+    frame = pd.DataFrame(
+        {
+            "patient": patient,
+            "dose": np.where(np.arange(120) % 7, rng.normal(size=120), np.nan),
+            "site": rng.choice(["arm", "leg"], 120),
+            "outcome": np.where(patient % 2, "well", "ill"),
+        }
+    )
+    own = Study(
+        {"trial": {"data": frame, "target": "outcome", "groups": "patient"}},
+        {"Picky": {"estimator": Picky(max_iter=3), "raw": True}, "RF": "RF"},
+        protocol=QUICK,
+    )
+    assert count(ensdist.run(own, tmp_path / "s.zarr", client), Status.DONE) == 6
+    folds = ensdist.open_predictions(tmp_path / "s.zarr", "trial").fold.values[0]
+    assert (folds.reshape(30, 4) == folds[::4, None]).all()
+
+
+@pytest.mark.parametrize("name", ["../../up", "a/b", "0", "é " * 40])
+def test_a_name_is_never_a_path(tmp_path, client, name):
+    iris = load(DatasetSpec(name="iris"))
+    store = tmp_path / "deep" / "down" / "s.zarr"
+    cube = ensdist.run(
+        Study({name: (iris.X, iris.y)}, {name: "CART"}, protocol=QUICK), store, client
+    )
+    assert cube.dataset.item() == cube.method.item() == name
+    assert ensdist.open_predictions(store, name).sizes["row"] == 150
+    assert all(path == store or store in path.parents for path in tmp_path.glob("*/*/**/*"))

@@ -1,0 +1,135 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+
+from ensdist.cube import CALIBRATIONS, PAPER_METHODS
+from ensdist.datasets import Dataset
+from ensdist.methods import MethodSpec, build, resolve
+from ensdist.protocol import HOLDOUT, Protocol, assign_folds
+from ensdist.trial import Candidate, Fault, Problem, Trial, attempt
+from ensdist.trial.predicting import predict
+
+
+def method(**entry):
+    return resolve(MethodSpec(**entry), Path.cwd(), trees=10)
+
+
+def messy(n_classes=3):
+    """More features than the filter keeps, one of them categorical, and missing cells."""
+    rng = np.random.default_rng(0)
+    y = np.arange(90) % n_classes
+    X = rng.normal(size=(90, 30)) + 2 * y[:, None] * (np.arange(30) % 5 == 1)
+    X[:, 0] = (y + (rng.random(90) < 0.2)) % 3
+    X[rng.random(X.shape) < 0.05] = np.nan
+    classes, columns = tuple("abc"[:n_classes]), tuple(map(str, range(30)))
+    return Dataset("messy", X, y, classes, columns, {0: ("p", "q", "r", "s")})
+
+
+def problem_of(dataset, folds=None, **settings):
+    protocol = Protocol(repeats=1, **{"max_features": 12} | settings)
+    folds = assign_folds("messy", dataset.y, None, protocol) if folds is None else folds
+    return Problem(dataset, folds, protocol, CALIBRATIONS)
+
+
+def scrambled(problem, rows, **settings):
+    """The same splits, with other values and labels in these rows."""
+    rng = np.random.default_rng(1)
+    X, y = problem.dataset.X.copy(), problem.dataset.y.copy()
+    X[rows] = 50 * rng.normal(size=X[rows].shape)
+    X[rows, 0] = 3  # a level that no other row has
+    y[rows] = rng.permutation(y[rows])
+    return problem_of(replace(problem.dataset, X=X, y=y), problem.folds, **settings)
+
+
+@pytest.mark.parametrize("label", PAPER_METHODS)
+def test_nothing_learns_from_the_test_fold_or_fits_on_the_holdout(label):
+    problem, learner = problem_of(messy()), method(method=label)
+    trial = Trial(label, 0, 0, learner.n_candidates // 2)
+    calm = attempt(problem, learner, trial)
+    without_test = attempt(scrambled(problem, problem.folds[0] == 0), learner, trial)
+    without_holdout = attempt(scrambled(problem, problem.folds[0] == HOLDOUT), learner, trial)
+
+    # The holdout's probabilities are all that the calibrators learn from.
+    assert np.array_equal(without_test.holdout_proba, calm.holdout_proba)
+    assert np.array_equal(without_holdout.proba, calm.proba)
+    assert not np.array_equal(without_test.proba, calm.proba)
+    assert all(np.isfinite(list(scores.values())).all() for scores in calm.scores.values())
+    assert ("kappa" in calm.diagnostics) == (label not in ("CART", "Logb"))
+
+
+def test_only_selection_on_all_rows_finds_a_signal_in_noise():
+    columns, y = tuple(map(str, range(4000))), np.arange(100) % 2
+    forest = method(method="RF", params={"n_estimators": 100})
+
+    def aucs(selection):
+        for seed in range(8):  # the AUC of one such table has a deviation of about 0.1
+            X = np.random.default_rng(seed).normal(size=(100, 4000))
+            noise = Dataset("noise", X, y, ("a", "b"), columns)
+            problem = problem_of(noise, selection=selection, max_features=100)
+            for fold in range(5):
+                yield attempt(problem, forest, Trial("RF", 0, fold)).scores["none"]["auc"]
+
+    assert np.mean([*aucs("fold")]) == pytest.approx(0.5, abs=0.08)
+    assert np.mean([*aucs("all")]) > 0.85
+
+
+def test_tuning_fits_on_every_fold_and_scores_the_holdout():
+    problem = problem_of(messy())
+    split = problem.split(Candidate("Vad", 0))
+    assert (len(split.y_train), len(split.y_test), len(split.X_unseen)) == (72, 0, 18)
+    assert attempt(problem, method(method="Vad"), Candidate("Vad", 0)).acc > 0.7
+
+
+def test_open_seeds_are_filled_at_any_depth_and_jobs_are_one():
+    pipeline = make_pipeline(StandardScaler(), RandomForestClassifier(n_jobs=-1))
+    forest = build(method(estimator=pipeline), None, seed=7)[-1]
+    assert (forest.random_state, forest.n_jobs) == (7, 1)
+    own = method(estimator=RandomForestClassifier, params={"random_state": 3})
+    assert build(own, None, seed=7).random_state == 3
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_decision_function_stands_in_for_probabilities(n_classes):
+    outcome = attempt(problem_of(messy(n_classes)), method(estimator=LinearSVC()), Trial("", 0, 0))
+    assert outcome.output == "decision_function"
+    assert outcome.scores["none"]["auc"] > 0.85
+
+
+class Says:
+    classes_ = np.array([2, 0])
+
+    def __init__(self, **answers):
+        for name, answer in answers.items():
+            setattr(self, name, lambda X, answer=answer: answer)
+
+
+def test_columns_follow_the_full_class_list():
+    assert predict(Says(predict_proba=[[0.75, 0.25]]), [0], 3).proba.tolist() == [[0.25, 0, 0.75]]
+    labelled = predict(Says(predict=[2]), [0], 3)
+    assert (labelled.proba.tolist(), labelled.output) == ([[0, 0, 1]], "predict")
+
+
+@pytest.mark.parametrize(
+    ("answers", "complaint"),
+    [
+        ({"predict_proba": [[np.nan, 1]]}, "NaN"),
+        ({"predict_proba": [[0.9, 0.9]]}, "sum to 1"),
+        ({"predict_proba": [0.9]}, "shape"),
+        ({"predict": [0.5]}, "labels that are not among"),
+    ],
+)
+def test_nonsense_is_never_scored(answers, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        predict(Says(**answers), [0], 3)
+
+
+def test_an_exception_becomes_a_fault():
+    broken = method(estimator="sklearn.svm:SVC", params={"kernel": "rfb"})
+    fault = attempt(problem_of(messy()), broken, Trial("SVC", 0, 0))
+    assert isinstance(fault, Fault) and fault.reason == "exception" and "rfb" in fault.message

@@ -1,0 +1,104 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+from sklearn.isotonic import IsotonicRegression
+from sklearn.linear_model import LogisticRegression
+
+from ensdist.metrics import SCORERS, calibrate, kappa_error
+from ensdist.metrics.calibration import fit_isotonic, fit_platt
+
+
+@st.composite
+def folds(draw):
+    """Labels with every class, and vote shares, which are full of ties, zeros and ones."""
+    rng = np.random.default_rng(draw(st.integers(0, 10**6)))
+    n_classes, n_rows = draw(st.integers(2, 5)), draw(st.integers(5, 60))
+    y = np.r_[np.arange(n_classes), rng.integers(n_classes, size=n_rows)]
+    n_votes = draw(st.sampled_from([1, 4, 200]))
+    votes = rng.multinomial(n_votes, rng.dirichlet(np.ones(n_classes), size=len(y)))
+    return y, votes / n_votes
+
+
+def reference_scores(y, proba):
+    labels, binary = proba.argmax(axis=1), proba.shape[1] == 2
+    one_hot = np.eye(proba.shape[1])[y]
+    return {
+        "acc": metrics.accuracy_score(y, labels),
+        "auc": metrics.roc_auc_score(y, proba[:, 1] if binary else proba, multi_class="ovo"),
+        "rms": np.sqrt(metrics.mean_squared_error(one_hot, proba) * proba.shape[1] / 2),
+        "log_loss": metrics.log_loss(y, proba),
+        "balanced_acc": metrics.balanced_accuracy_score(y, labels),
+    }
+
+
+@given(folds())
+def test_scores_equal_scikit_learns(fold):
+    expected = reference_scores(*fold)
+    assert {name: SCORERS[name](*fold) for name in expected} == pytest.approx(expected, abs=1e-12)
+
+
+def test_ece_by_hand():
+    positive = np.array([0.95, 0.95, 0.25, 0.25, 1.0])
+    y = np.array([1, 0, 0, 0, 1])
+    expected = (abs(2 - 2.9) + abs(2 - 1.5)) / 5
+    assert SCORERS["ece"](y, np.c_[1 - positive, positive]) == pytest.approx(expected)
+
+
+@given(folds())
+def test_isotonic_equals_scikit_learns_at_the_scores_it_saw(fold):
+    scores, positive = fold[1][:, 0], fold[0] == 0
+    expected = IsotonicRegression().fit_transform(scores, positive)
+    assert fit_isotonic(scores, positive)(scores) == pytest.approx(expected)
+
+
+def test_isotonic_holds_its_end_values_outside_the_range():
+    mapping = fit_isotonic(np.r_[0.2, 0.4, 0.6, 0.8], np.r_[False, False, True, True])
+    assert mapping(np.r_[0.1, 0.9]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("fit", [fit_isotonic, fit_platt])
+def test_denormal_scores_give_a_finite_monotone_map(fit):
+    scores = np.r_[0, 1e-320, 2e-320, 1]
+    mapped = fit(scores, np.r_[False, False, True, True])(scores)
+    assert np.isfinite(mapped).all() and (np.diff(mapped) >= 0).all() and mapped[0] < mapped[-1]
+
+
+def test_equal_scores_map_to_the_share_of_positives():
+    scores, positive = np.full(4, 0.5), np.r_[False, True, True, True]
+    assert fit_isotonic(scores, positive)(np.r_[0.1, 0.5]).tolist() == [0.75, 0.75]
+    assert fit_platt(scores, positive)(np.r_[0.1, 0.5]) == pytest.approx((3 * 4 / 5 + 1 / 3) / 4)
+
+
+@given(folds().filter(lambda fold: np.ptp(fold[1][:, 0]) > 0))
+def test_platt_equals_a_logistic_regression_on_the_soft_targets(fold):
+    scores, positive = fold[1][:, 0], fold[0] == 0
+    targets = np.where(positive, 1 - 1 / (positive.sum() + 2), 1 / ((~positive).sum() + 2))
+    model = LogisticRegression(C=1e12, solver="newton-cholesky", tol=1e-10).fit(
+        np.r_[scores, scores][:, None], np.repeat([1, 0], len(scores)), np.r_[targets, 1 - targets]
+    )
+    expected = model.predict_proba(scores[:, None])[:, 1]
+    assert fit_platt(scores, positive)(scores) == pytest.approx(expected, abs=1e-5)
+
+
+@given(folds(), st.sampled_from(["isotonic", "platt"]))
+def test_calibrated_rows_are_distributions(fold, calibration):
+    y, proba = fold
+    calibrated = calibrate(calibration, proba[::-1, ::-1], proba, y)
+    assert (calibrated >= 0).all()
+    assert calibrated.sum(axis=1) == pytest.approx(1)
+
+
+@given(st.integers(0, 10**6), st.integers(2, 4), st.integers(2, 5))
+def test_kappa_error_is_the_mean_over_pairs(seed, n_classes, n_members):
+    rng = np.random.default_rng(seed)
+    votes, y = rng.integers(n_classes, size=(n_members, 12)), rng.integers(n_classes, size=12)
+    votes[: seed % 3] = 1  # members that always say the same have no defined kappa
+    pairs = [
+        (1 if len({*a, *b}) == 1 else metrics.cohen_kappa_score(a, b), np.mean([a != y, b != y]))
+        for a, b in combinations(votes, 2)
+    ]
+    assert kappa_error(votes, y) == pytest.approx(np.mean(pairs, axis=0))
