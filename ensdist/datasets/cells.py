@@ -111,9 +111,8 @@ class Cells:
         cells = self._table.columns[column]
         if isinstance(cells, pa.Array):
             encoded = cells.dictionary_encode(null_encoding="encode")
-            distinct = as_categories(
-                np.array(self._cleaned(encoded.dictionary).to_pylist(), object)
-            )
+            texts = self._cleaned(encoded.dictionary).to_pylist()
+            distinct = as_categories(np.array(texts, object))
             codes = distinct.codes[encoded.indices.to_numpy()]
             return pd.Categorical.from_codes(codes, dtype=distinct.dtype, validate=False)
         if isinstance(cells, np.ndarray):
@@ -133,7 +132,7 @@ class Cells:
     def count_distinct(self, column: int) -> int:
         cells = self._table.columns[column]
         if isinstance(cells, pa.Array):
-            return pc.count_distinct(self._cleaned(self._table.columns[column])).as_py()
+            return pc.count_distinct(self._cleaned(cells)).as_py()
         return pd.Series(cells).nunique()
 
     def _cleaned(self, text: pa.Array) -> pa.Array:
@@ -142,6 +141,7 @@ class Cells:
 
     def _numbers(self, column: int) -> NDArray[np.float64] | None:
         text = self._table.columns[column]
+        # Most columns of words show it at once.
         for cell in self._cleaned(text[:10]).drop_null().to_pylist():
             if not is_number(cell) and cell.lower() not in NO_NUMBER:
                 return None
@@ -185,8 +185,6 @@ class Cells:
 
 def _cast(text: pa.Array) -> NDArray[np.float64] | None:
     try:
-        # A cast that fails still visits every cell, slowly: try a few first.
-        text[:100].cast(pa.float64())
         return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None

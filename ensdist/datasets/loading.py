@@ -19,7 +19,7 @@ from ensdist.datasets.findings import Finding, examine
 from ensdist.datasets.formats import read_file
 from ensdist.datasets.memory import table_of, with_column
 from ensdist.datasets.spec import OPENML, DatasetSpec
-from ensdist.datasets.table import Table
+from ensdist.datasets.table import Table, Values
 from ensdist.datasets.target import named_as_target
 
 log = logging.getLogger(__name__)
@@ -75,9 +75,17 @@ def read_table(path: str | Path) -> pd.DataFrame:
     spec = DatasetSpec(path=str(path), header=True)
     table = read_file(Path(path), spec)
     cells = Cells(table, spec)
-    names = table.distinct_names()[: len(table.columns)]
-    frame = pd.DataFrame({name: cells.values(column) for column, name in enumerate(names)})
-    return frame.astype(dict.fromkeys(frame.select_dtypes("category"), object))
+    columns = (_plain_column(cells.values(column)) for column in range(len(table.columns)))
+    return pd.DataFrame(dict(zip(table.distinct_names(), columns, strict=False)))
+
+
+def _plain_column(values: Values) -> pd.Series:
+    if not isinstance(values, pd.Categorical):
+        return pd.Series(values)
+    text = pd.Series(values, dtype=object)
+    # Among numbers with decimal commas, let a stray word be the only cell that `float` rejects.
+    has_comma = text.str.fullmatch(r"-?\d+,\d+", na=False)
+    return text.mask(has_comma, text.str.replace(",", ".")) if has_comma.mean() >= 0.5 else text
 
 
 def _open(spec: DatasetSpec) -> tuple[Table, DatasetSpec, dict[str, Any]]:

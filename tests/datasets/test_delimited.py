@@ -129,6 +129,19 @@ def test_a_first_row_with_gaps_is_no_title(read):
     assert len(read(",,,a\n1,2,3,b\n4,5,6,a\n7,8,9,b\n").y) == 4
 
 
+def test_points_that_may_mark_thousands_get_a_warning(read, warned):
+    assert read("x;kind\n0.950;a\n1.200;b\n").X[1, 0] == 1.2
+    assert warned() == ""
+    assert read("x;kind\n950;a\n1.200;b\n").X[1, 0] == 1.2
+    assert "line 3: the point in 1.200" in warned()
+    assert read("x;kind\n950;a\n1.200;b\n", decimal=",").X[1, 0] == 1200
+
+
+def test_a_stray_word_among_scores_with_decimal_commas_stands_out(tmp_path):
+    (tmp_path / "scores.csv").write_text("data;A;B\nx;0,5;\ny;oops;\nz;0,75;\n")
+    assert read_table(tmp_path / "scores.csv")["A"].tolist() == ["0.5", "oops", "0.75"]
+
+
 def test_text_that_is_not_utf8_is_read_with_a_warning(read, warned):
     assert read(CLEAN.replace("blue", "café").encode("cp1252")).levels == {1: ("café", "red")}
     assert "line 3, is not UTF-8" in warned()

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -16,9 +17,12 @@ from ensdist.datasets.spec import DatasetSpec
 from ensdist.datasets.table import Table
 from ensdist.errors import InputError
 
+log = logging.getLogger(__name__)
+
 #: In order of preference. A space stands for any run of spaces and tabs.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _BADLY_SPLIT = re.compile(r'[\t;,|"]|\d +\d')
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _HEAD_BYTES = 1_000_000
 
 
@@ -42,9 +46,24 @@ def read_delimited(text: bytes, source: str, spec: DatasetSpec) -> Table:
         return Table(source, format, layout.names, columns, lines=lines)
 
     body = [row for row in head if row.line >= layout.start]
+    if separator == ";" and spec.decimal is None:
+        _warn_of_thousands(body, source)
     is_even = all(len(row.cells) == len(layout.names) for row in body)
     regular = read_regular(text, line_feeds, separator, table_of(body), spec) if is_even else None
     return grid.tidy(regular or table_of(_rows(text, separator, skip, source)))
+
+
+def _warn_of_thousands(rows: list[Row], source: str) -> None:
+    """Between semicolons, 1.200 may well mean 1200, unless another number shows otherwise."""
+    cells = ((row.line, cell.strip()) for row in rows for cell in row.cells)
+    marked = ((n, cell) for n, cell in cells if ("." in cell or "," in cell) and is_number(cell))
+    line, first = next(marked, (0, ""))
+    if _THOUSANDS.fullmatch(first) and all(_THOUSANDS.fullmatch(cell) for _, cell in marked):
+        log.warning(
+            "%s, line %d: the point in %s was read as a decimal mark. If it marks thousands, "
+            'set `decimal = ","`.',
+            *(source, line, first),
+        )
 
 
 def _top(text: bytes, skip: int, source: str) -> list[str]:
