@@ -91,7 +91,7 @@ class Dispatcher:
         return len(flights) < depth * n_threads and load < _LOOKAHEAD_SECONDS
 
     def _submit(self, worker: str, batch: Batch) -> None:
-        parcel = self._parcel(batch.dataset, worker)
+        parcel = self._parcel(batch.dataset)
         args = parcel, self._run, batch.dataset, pickle.dumps(batch.units), batch.isolate
         key = f"trials-{uuid.uuid4().hex}"
         flight = _Flight(
@@ -100,8 +100,11 @@ class Dispatcher:
         self._flights[worker].append(flight)
         in_background(self._client, self._await(flight))
 
-    def _parcel(self, dataset: str, worker: str) -> Future:
-        """The dataset as a task, which the scheduler can run again. Scattered data can be lost."""
+    def _parcel(self, dataset: str) -> Future:
+        """The dataset as a task, which the scheduler can run again. Scattered data can be lost.
+
+        It names no worker, even loosely: if all were lost, Dask would never offer it to a new one.
+        """
         if dataset not in self._parcels:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", message="Sending large graph")
@@ -109,8 +112,6 @@ class Dispatcher:
                     bytes,
                     self._parcel_of(dataset).pack(),
                     key=f"dataset-{uuid.uuid4().hex}",
-                    workers=worker,
-                    allow_other_workers=True,
                     priority=1,
                 )
         return self._parcels[dataset]
