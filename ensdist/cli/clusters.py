@@ -1,6 +1,7 @@
 """The options of `ensdist run` that say where it runs."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,15 +11,22 @@ from ensdist.errors import InputError
 if TYPE_CHECKING:
     from ensdist.runner.clusters import Cluster
 
-_PEM = click.Path(exists=True, dir_okay=False)
+_pem = partial(click.option, type=click.Path(exists=True, dir_okay=False))
+_count = partial(click.option, type=click.IntRange(1, 10_000), metavar="N")
 _OPTIONS = (
     click.option("--workers", type=int, metavar="N", help="Local workers.  [default: one a core]"),
     click.option("--scheduler", metavar="ADDRESS", help="Use a Dask scheduler that is running."),
-    click.option("--tls-ca-file", type=_PEM, help="For a tls:// scheduler: its authority."),
-    click.option(
-        "--tls-cert", type=_PEM, help="For a tls:// scheduler: this client's certificate."
-    ),
-    click.option("--tls-key", type=_PEM, help="For a tls:// scheduler: this client's key."),
+    _pem("--tls-ca-file", help="For a tls:// scheduler: its authority."),
+    _pem("--tls-cert", help="For a tls:// scheduler: this client's certificate."),
+    _pem("--tls-key", help="For a tls:// scheduler: this client's key."),
+    click.option("--cluster", type=click.Choice(["slurm"]), help="Start workers as batch jobs."),
+    _count("--jobs", help="SLURM: jobs at a time (default 4)."),
+    _count("--cores", help="SLURM: cores of a job, each a worker (default 4)."),
+    click.option("--memory", metavar="SIZE", help="SLURM: memory of a job (default 2GiB a core)."),
+    click.option("--walltime", metavar="TIME", help="SLURM: time of a job (default 00:30:00)."),
+    click.option("--queue", metavar="NAME", help="SLURM: the partition."),
+    click.option("--account", metavar="NAME", help="SLURM: the account to charge."),
+    click.option("--interface", metavar="NAME", help="SLURM: this host's network to the nodes."),
 )
 
 
@@ -34,14 +42,25 @@ def choose_cluster(
     tls_ca_file: str | None,
     tls_cert: str | None,
     tls_key: str | None,
+    cluster: str | None,
+    **batch: Any,
 ) -> "Cluster":
     from ensdist.runner.clusters import Remote
     from ensdist.runner.local import Local
+    from ensdist.runner.slurm import Slurm
 
-    if scheduler is None:
-        if tls_ca_file or tls_cert or tls_key:
-            raise InputError("The --tls options go with --scheduler tls://HOST:PORT.")
-        return Local(workers)
-    if workers is not None:
-        raise InputError("--workers sizes a local cluster. Give it or --scheduler, not both.")
-    return Remote(scheduler, tls_ca_file, tls_cert, tls_key)
+    places = _given(workers=workers, scheduler=scheduler, cluster=cluster)
+    batch = _given(**batch)
+    if len(places) > 1:
+        raise InputError(f"--{' and --'.join(places)} each say where to run. Give one of them.")
+    if batch and cluster is None:
+        raise InputError(f"--{min(batch)} goes with --cluster slurm.")
+    if (tls_ca_file or tls_cert or tls_key) and scheduler is None:
+        raise InputError("The --tls options go with --scheduler tls://HOST:PORT.")
+    if scheduler is not None:
+        return Remote(scheduler, tls_ca_file, tls_cert, tls_key)
+    return Slurm(**batch) if cluster else Local(workers)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
