@@ -17,9 +17,9 @@ CALIBRATIONS = ("none", "isotonic", "platt")
 
 #: The paper's 20 methods, in the order of its Table 2.
 PAPER_METHODS = (
-    *ALGORITHMS,
-    *(f"{name}ET" for name in ("Rot", "Bag", "Ad", "Rotb", "ArcX4", "Swt", "RadP", "Vad")),
-)
+    "Rot", "Bag", "Ad", "RF", "Rotb", "ArcX4", "AdSt", "CART", "Logb", "Swt", "RadP", "Vad",
+    "RotET", "BagET", "AdET", "RotbET", "ArcX4ET", "SwtET", "RadPET", "VadET",
+)  # fmt: skip
 
 
 class Status(IntEnum):
