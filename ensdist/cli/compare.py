@@ -1,5 +1,7 @@
 """`ensdist compare`: rank the methods and test their differences."""
 
+import io
+import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -136,6 +138,8 @@ def _print(result: "Comparison", rivals: "pd.DataFrame | None") -> None:
     from ensdist.stats import findings
     from ensdist.stats.wording import capitalised, format_p
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every pipe's encoding has Greek letters.
     scores, screen = result.scores, console()
 
     def say(*lines: str) -> None:

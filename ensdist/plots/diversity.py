@@ -63,6 +63,9 @@ def kappa_error(source: Results, *, datasets: Sequence[str] | None = None) -> Fi
     for dataset, axes in zip(shown, panels, strict=True):
         for method, kappa, error in centroids.loc[dataset].itertuples():
             axes.plot(kappa, error, alpha=0.85, **marker(styles[method], 5))
+        # A few close centroids must not be blown up to fill the panel.
+        middle = centroids.loc[dataset].mean().to_numpy()
+        axes.update_datalim([middle - 0.03, middle + 0.03])
         axes.margins(0.08)
     legend.draw(sheet)
     return sheet

@@ -1,7 +1,7 @@
 """Figures with a row for each method: an estimate and its interval."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from typing import Unpack
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -11,6 +11,8 @@ from matplotlib.ticker import MaxNLocator
 from ensdist import stats
 from ensdist.plots.canvas import FAINT, MARGIN, MUTED, ROW, SMALL, Sheet, marker, widest
 from ensdist.plots.palette import Style, method_styles
+from ensdist.stats.comparison import Test
+from ensdist.stats.folds import FoldTest
 from ensdist.stats.scores import Results, Selection, Source, as_scores
 from ensdist.stats.wording import capitalised, format_p
 
@@ -44,9 +46,9 @@ def against_control(
     source: Source,
     *,
     control: str,
-    test: Any = None,
+    test: Test | None = None,
     alpha: float | None = None,
-    fold_test: Any = None,
+    fold_test: FoldTest | None = None,
     **selection: Unpack[Selection],
 ) -> Figure:
     """One method's mean difference from each rival, with its interval and adjusted p-value.

@@ -9,10 +9,11 @@ from ensdist.stats.grid import families_of, method_family
 from ensdist.stats.scores import Source
 
 # Both sets are made for colour-blind readers: CARTO's "Safe", after Paul Tol, for the paper's
-# algorithms, and Okabe and Ito's for users'. In greyscale the markers tell them apart.
+# algorithms, and Okabe and Ito's for users'. The first's sand and blues are darkened here, or they
+# would fade in greyscale, where the markers tell the algorithms apart.
 _PAPER_COLORS = (
     "#332288", "#117733", "#CC6677", "#44AA99", "#AA4499", "#999933",
-    "#661100", "#888888", "#DDCC77", "#88CCEE", "#6699CC", "#882255",
+    "#661100", "#888888", "#C09A3A", "#4FA8D8", "#4466AA", "#882255",
 )  # fmt: skip
 _USER_COLORS = ("#D55E00", "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#000000", "#56B4E9")
 #: Matplotlib's markers, and the nearest of Bokeh's.

@@ -9,6 +9,8 @@ from ensdist import stats
 from ensdist.errors import InputError
 from ensdist.plots.canvas import can_draw
 from ensdist.report.analysis import Analysis
+from ensdist.stats.grid import KNOWN_METRICS, metric_names
+from ensdist.stats.paired import signed_rank_can_reject
 from ensdist.stats.wording import ALPHA, calibration_name, capitalised, count, listing
 from ensdist.store.manifest import Manifest
 from ensdist.tables.latex import can_set
@@ -29,6 +31,9 @@ def caveats(analysis: Analysis) -> list[str]:
     try:
         results = [analysis.lead, *analysis.main.values(), *analysis.further.values()]
         notes = [note for result in results for note in result.notes] + analysis.skipped
+        compared = {result.scores.metric for result in results} | KNOWN_METRICS.keys()
+        if unused := [name for name in metric_names(analysis.grid) if name not in compared]:
+            notes.append(f"Not analysed: {listing(unused)}. Choose one with --metric.")
         if len(analysis.fold_tests) > 1:
             notes.append(
                 "Wins are counted with the plain paired t-test, as in the paper. It ignores that "
@@ -116,13 +121,16 @@ def _calibrations(analysis: Analysis) -> Iterator[str]:
 
 
 def _changes(claim: str, effect: pd.DataFrame, result: stats.Comparison) -> Iterator[str]:
-    gain, clear = result.scores.sign * effect["difference"], effect["p"] <= result.alpha
-    yield f"{claim} for {(gain > 0).sum()} of {count(len(effect), effect.index.name)}."
-    if len(result.scores.datasets) == 1:
-        return
-    sides = {"gain": effect.index[clear & (gain > 0)], "loss": effect.index[clear & (gain < 0)]}
+    scores, alpha = result.scores, result.alpha
+    gains = (scores.sign * effect["difference"] > 0).sum()
+    yield f"{claim} for {gains} of {count(len(effect), effect.index.name)}."
+    test = f"Wilcoxon with Holm's adjustment, {ALPHA} = {alpha:g}, {scores.coverage}"
+    shift = scores.sign * effect["shift"]
+    sides = {"gain": effect.index[shift > 0], "loss": effect.index[shift < 0]}
     found = [f"{side} is significant for {listing(on)}" for side, on in sides.items() if len(on)]
-    test = f"Wilcoxon with Holm's adjustment, {ALPHA} = {result.alpha:g}, {result.scores.coverage}"
-    yield (
-        f"The {'; the '.join(found)} ({test})." if found else f"No change is significant ({test})."
-    )
+    if found:
+        yield f"The {'; the '.join(found)} ({test})."
+    elif signed_rank_can_reject(len(scores.datasets), len(effect), alpha):
+        yield f"No change is significant ({test})."
+    else:
+        yield f"There are too few datasets for any such change to be significant ({test})."

@@ -162,7 +162,8 @@ def bias_variance(analysis: Analysis) -> Blocks:
 def time(analysis: Analysis) -> Blocks:
     frame = stats.fit_cost(analysis.grid, **analysis.selection)
     yield (
-        f"No method is both faster and better than {listing(frame.index[frame['pareto']])}. "
+        "The Pareto front, where no other method is both faster and better, holds "
+        f"{listing(frame.index[frame['pareto']])}. "
         "Times depend on the machines and on what else they were doing."
     )
     yield Exhibit("cost", cost.fit_cost(analysis.grid, **analysis.selection))

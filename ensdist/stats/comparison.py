@@ -16,6 +16,7 @@ from ensdist.stats.paired import (
     holm,
     mean_difference,
     sign_test,
+    signed_rank_can_reject,
     signed_rank_test,
     subtract,
     tally,
@@ -225,7 +226,7 @@ def _limits(scores: Scores, test: str, alpha: float, n_pairs: int) -> list[str]:
     if test == "nemenyi":
         hopeless = critical_difference(k, n, alpha=alpha) > k - 1
     else:
-        hopeless = n_pairs * 2.0 ** (1 - n) > alpha
+        hopeless = not signed_rank_can_reject(n, n_pairs, alpha)
     if not hopeless:
         return []
     return [

@@ -42,8 +42,9 @@ def base_effect(
     pandas.DataFrame
         By algorithm: the methods `et` and `dt`; the means `before` (DT) and `after` (ET); their
         `difference` with its t-interval `low` to `high`; Wilcoxon's `p`, Holm-adjusted over the
-        algorithms; ET's `wins`, `ties` and `losses` as in the paper's Table 4; and whether by the
-        sign test ET `beats` DT or is `beaten`.
+        algorithms, and the `shift` that it shows (1 up, -1 down, 0 none); ET's `wins`, `ties` and
+        `losses` as in the paper's Table 4; and whether by the sign test ET `beats` DT or is
+        `beaten`.
 
     Examples
     --------
@@ -80,9 +81,8 @@ def calibration_effect(
     Returns
     -------
     pandas.DataFrame
-        By method: the means `before` and `after`; their `difference` with its t-interval `low`
-        to `high`; Wilcoxon's `p`, Holm-adjusted over the methods; and the datasets on which
-        calibration `wins`, `ties` and `losses` by the means.
+        By method: `before`, `after`, `difference`, `low`, `high`, `p` and `shift` as in
+        `base_effect`, and calibration's `wins`, `ties` and `losses` by the datasets' means.
 
     Examples
     --------
@@ -138,10 +138,12 @@ def _change(before: Floats, after: Floats, alpha: float) -> pd.DataFrame:
     both = ~np.isnan(before + after)
     change = mean_difference(after, before)
     low, high = change.interval(alpha)
-    p = [
-        signed_rank_test(a[None, k], b[None, k])[2][0]
-        for a, b, k in zip(after, before, both, strict=True)
+    tests = [
+        signed_rank_test(new[None, known], old[None, known])
+        for new, old, known in zip(after, before, both, strict=True)
     ]
+    plus, minus, p = np.concatenate(tests, axis=1)
+    p = holm(p)
     return pd.DataFrame(
         {
             "before": pd.DataFrame(before).where(both).mean(axis=1),
@@ -149,7 +151,8 @@ def _change(before: Floats, after: Floats, alpha: float) -> pd.DataFrame:
             "difference": change.mean,
             "low": low,
             "high": high,
-            "p": holm(p),
+            "p": p,
+            "shift": np.where(p <= alpha, np.sign(plus - minus), 0).astype(int),
         }
     )
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Hashable
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import xarray as xr
 
 from ensdist.cube import Status
 from ensdist.errors import InputError
+from ensdist.stats.columns import describe, folded, read_numbers, split_columns
 from ensdist.stats.grid import (
     DIAGNOSTIC_NAMES,
     GRID_DIMS,
@@ -28,23 +30,7 @@ from ensdist.stats.wording import listing
 #: Cells of one metric's grid: 400 MB.
 MAX_CELLS = 50_000_000
 
-#: The headers that give a column its role, most telling first, without case or punctuation.
-_HEADERS = {
-    "dataset": ("dataset", "datasets", "datasetname", "datasetid", "data", "task", "taskid",
-                "problem", "benchmark"),
-    "method": ("method", "methods", "methodname", "classifier", "classifiername", "model",
-               "modelname", "learner", "learnerid", "estimator", "approach"),
-    "algorithm": ("algorithm", "algorithmname"),
-    "base": ("base",),
-    "calibration": ("calibration",),
-    "repeat": ("repeat", "repetition", "rep", "run", "seed", "resample"),
-    "fold": ("fold", "foldid", "cvfold", "split"),
-    "metric": ("metric", "measure"),
-    "status": ("status",),
-}  # fmt: skip
-_ROW_LABEL = re.compile(r"|id|no|name|index|unnamed\d+|column0")
 _SUMMARY_ROW = re.compile(r"(mean|average|avg|median)(rank|ranks|score|accuracy)?|total|rank")
-_BLANKS = frozenset(("", "?", "-", "--", "\u2013", "\u2014", "na", "n/a", "nan", "null", "none"))
 
 
 def grid_from_frame(frame: pd.DataFrame) -> xr.Dataset:
@@ -53,14 +39,17 @@ def grid_from_frame(frame: pd.DataFrame) -> xr.Dataset:
     if frame.empty:
         raise InputError("The table has no scores. It needs a header and a row for each dataset.")
     notes: list[str] = []
-    keys, cells = _split_columns(frame, notes)
-    keys, cells = _without_summary_rows(keys, cells, notes)
-    if "method" in keys and not _is_transposed(keys, cells):
-        keys, values = _long(keys, cells, notes)
-    else:
-        keys, values = _wide(keys, cells, notes)
+    keys, cells = split_columns(frame)
+    keys = _completed(_rows_of_scores(keys, notes), notes)
+    values = read_numbers(keys, cells.loc[keys.index], notes)
+    if "method" not in keys or _is_transposed(keys, values):
+        keys, values = _lengthen(keys, values, notes)
+    _refuse_repeats(keys)
+    _refuse_respellings(keys)
     if "metric" in keys:
         keys, values = _metrics_as_columns(keys, values)
+    ours = {name.casefold(): name for name in values if name.casefold() in KNOWN_METRICS}
+    values = values.rename(columns={typed: name for name, typed in ours.items()})
     return _scatter(keys, values).assign_attrs(notes=notes)
 
 
@@ -78,146 +67,63 @@ def _with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.rename_axis(names).reset_index(drop=any(name in headers for name in names))
 
 
-def _folded(header: Any) -> str:
-    return re.sub(r"[\W_]+", "", str(header).casefold())
-
-
-def _split_columns(frame: pd.DataFrame, notes: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The columns that say whose a score is, under our names, and all the other columns."""
-    by_folded = {_folded(header): header for header in reversed(frame.columns)}
-    roles = {
-        role: by_folded[found[0]]
-        for role, headers in _HEADERS.items()
-        if (found := [header for header in headers if header in by_folded])
-    }
-    if "method" not in roles and "algorithm" not in roles:
-        roles.pop("base", None)  # In a wide table, "base" is a method's name.
-    others = [header for header in frame.columns if header not in roles.values()]
-    first = frame.columns[0]
-    if first in others and (_ROW_LABEL.fullmatch(_folded(first)) or _is_text(frame[first])):
-        counts_rows = not _is_text(frame[first]) and len(roles) > 0
-        if "dataset" not in roles and not counts_rows:
-            roles["dataset"] = first
-        if roles.get("dataset") == first or counts_rows:
-            others.remove(first)
-
-    keys = pd.DataFrame({role: _labels(frame[header]) for role, header in roles.items()})
-    keys = keys.reindex(frame.index)
+def _rows_of_scores(keys: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Without trials that were never planned, and rows that sum up the others."""
     if "status" in keys:
-        keys["status"] = keys["status"].map({x: _status(x) for x in keys["status"].unique()})
-        keys = keys[keys["status"] != Status.NOT_PLANNED]
+        # Another tool's status says nothing to us: its blank scores do.
+        known = {folded(key): status for status in Status for key in (status.name, status.value)}
+        codes = {label: known.get(folded(label), Status.DONE) for label in keys["status"].unique()}
+        keys = keys.assign(status=keys["status"].map(codes))
+        return keys[keys["status"] != Status.NOT_PLANNED]
+    for role in keys.columns.intersection(["dataset", "repeat", "fold"]):
+        if found := [x for x in keys[role].unique() if _SUMMARY_ROW.fullmatch(folded(x))]:
+            notes.append(f"Left out as a summary, not a {role}: {listing(map(repr, found))}.")
+            keys = keys[~keys[role].isin(found)]
+    return keys
+
+
+def _completed(keys: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """With the keys that follow from the others. A key that is blank is refused."""
+    if keys.columns.empty:
+        notes.append("No column names the datasets, so each row is taken as one dataset.")
+        return keys.assign(dataset=[f"row {row + 1}" for row in keys.index])
     if "algorithm" in keys and "method" not in keys:
         bases = keys.get("base", ["none"] * len(keys))
-        keys["method"] = list(map(method_label, keys["algorithm"], bases))
-    for role in keys.columns.intersection([*GRID_DIMS, "metric"]):
-        if role == "calibration":
-            keys[role] = keys[role].replace("", "none")
-        elif (blank := keys[role] == "").any():
+        keys = keys.assign(method=list(map(method_label, keys["algorithm"], bases)))
+    if "calibration" in keys:
+        keys = keys.assign(calibration=keys["calibration"].replace({"": "none", "None": "none"}))
+    for role in _identifying(keys):
+        if (blank := keys[role] == "").any():
             raise InputError(
                 f"Row {blank.idxmax() + 1} below the header has no {role}. "
                 "Fill it in, or remove the row."
             )
-    if keys.columns.empty:
-        keys["dataset"] = [f"row {row + 1}" for row in keys.index]
-        notes.append("No column names the datasets, so each row is taken as one dataset.")
-    empty = [name for name in others if _ROW_LABEL.fullmatch(_folded(name))]
-    empty = [name for name in empty if frame[name].isna().all()]
-    return keys, frame.loc[keys.index, others].drop(columns=empty)
+    return keys
 
 
-def _labels(column: pd.Series) -> pd.Series:
-    def text(value: Any) -> str:
-        whole = isinstance(value, float) and value.is_integer()
-        return str(int(value) if whole else value).strip()
-
-    codes, values = pd.factorize(column)
-    return pd.Series(np.array([*map(text, values), ""], dtype=object)[codes], column.index)
+def _identifying(keys: pd.DataFrame) -> pd.DataFrame:
+    return keys[keys.columns.intersection([*GRID_DIMS, "metric"])]
 
 
-def _status(label: str) -> int:
-    """Our status by name or number. Another tool's says nothing: its blank scores do."""
-    known = {_folded(key): status for status in Status for key in (status.name, status.value)}
-    return known.get(_folded(label), Status.DONE)
-
-
-def _without_summary_rows(
-    keys: pd.DataFrame, cells: pd.DataFrame, notes: list[str]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    for role in keys.columns.intersection(["dataset", "repeat", "fold"]):
-        if found := [x for x in keys[role].unique() if _SUMMARY_ROW.fullmatch(_folded(x))]:
-            notes.append(f"Left out as a summary, not a {role}: {listing(map(repr, found))}.")
-            keys = keys[~keys[role].isin(found)]
-    return keys, cells.loc[keys.index]
-
-
-def _is_transposed(keys: pd.DataFrame, cells: pd.DataFrame) -> bool:
+def _is_transposed(keys: pd.DataFrame, values: pd.DataFrame) -> bool:
     """Whether the rows are methods and the columns datasets, not metrics of one dataset."""
     metrics = {*KNOWN_METRICS, "accuracy", "error", "score"}
     return (
         keys.columns.intersection(["dataset", "repeat", "fold", "metric"]).empty
-        and cells.shape[1] > 1
-        and metrics.isdisjoint(cells.columns.str.casefold())
+        and values.shape[1] > 1
+        and metrics.isdisjoint(values.columns.str.casefold())
     )
 
 
-def _long(
-    keys: pd.DataFrame, cells: pd.DataFrame, notes: list[str]
+def _lengthen(
+    keys: pd.DataFrame, values: pd.DataFrame, notes: list[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A row is one method's, and each numeric column is a metric."""
-    values = _numbers(keys, cells, notes)
-    ours = {name.casefold(): name for name in values if name.casefold() in KNOWN_METRICS}
-    return keys, values.rename(columns={name: folded for folded, name in ours.items()})
-
-
-def _wide(
-    keys: pd.DataFrame, cells: pd.DataFrame, notes: list[str]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each numeric column is a method, or a dataset if the rows are methods."""
-    values = _numbers(keys, cells, notes)
+    """A row for each score, where each column is a method, or a dataset if the rows are methods."""
     role = "dataset" if "method" in keys else "method"
     if role == "dataset":
         notes.append("Each row is taken as a method and each column as a dataset.")
     keys = pd.concat([keys.assign(**{role: name}) for name in values])
     return keys, pd.DataFrame({"score": values.to_numpy().ravel(order="F")}, keys.index)
-
-
-def _numbers(keys: pd.DataFrame, cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """The columns of scores. One of words is left out; a word among numbers is refused."""
-    numbers = {}
-    for name, column in cells.items():
-        if _is_text(column):
-            notes.append(f"The column {name!r} holds no numbers and is left out.")
-            continue
-        numbers[name], unreadable = _parse(column)
-        if unreadable.any():
-            row = unreadable.idxmax()
-            raise InputError(
-                f"Row {row + 1} below the header ({_describe(keys.loc[row])}), column {name!r}: "
-                f"{column[row]!r} is not a number. Correct it, or leave the cell blank."
-            )
-    if not numbers:
-        raise InputError(
-            "No column holds scores. Give a 'dataset' column and a column of numbers for each "
-            "method, or the columns 'dataset', 'method' and one for each metric."
-        )
-    return pd.DataFrame(numbers)
-
-
-def _parse(column: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """A column's numbers, and which cells are neither a number nor blank."""
-    if pd.api.types.is_numeric_dtype(column):
-        return column.astype(float), pd.Series(False, column.index)
-    text = _labels(column).astype(str)
-    # "85.2 ± 1.3" and "85.2%" are how published tables write 85.2.
-    bare = text.str.replace(r"\s*%?\s*((±|\+/?-)\s*[\d.]+\s*%?)?$", "", regex=True)
-    numbers = pd.to_numeric(bare, errors="coerce").astype(float)
-    return numbers, numbers.isna() & ~text.str.casefold().isin(_BLANKS)
-
-
-def _is_text(column: pd.Series) -> bool:
-    numbers, unreadable = _parse(column)
-    has_digits = column[unreadable].astype(str).str.match(r"[-+]?\d*[.,]\d").any()
-    return bool(unreadable.sum() > numbers.notna().sum() and not has_digits)
 
 
 def _metrics_as_columns(
@@ -228,7 +134,6 @@ def _metrics_as_columns(
             f"With a 'metric' column there must be one column of values, not "
             f"{listing(map(repr, values))}. Remove the others."
         )
-    _refuse_repeats(keys)
     others = keys.drop(columns=["metric", "status"], errors="ignore")
     table = others.assign(metric=keys["metric"], value=values.iloc[:, 0].to_numpy())
     table = table.pivot(index=list(others), columns="metric", values="value")
@@ -238,24 +143,37 @@ def _metrics_as_columns(
 
 
 def _refuse_repeats(keys: pd.DataFrame) -> None:
-    keys = keys[keys.columns.intersection([*GRID_DIMS, "metric"])]
+    keys = _identifying(keys)
     if (repeated := keys.duplicated().to_numpy()).any():
         second = keys.iloc[repeated.argmax()]
         first = (keys == second).all(axis=1).idxmax()
         raise InputError(
             f"Rows {first + 1} and {second.name + 1} below the header both hold "
-            f"{_describe(second)}. Remove one, or tell them apart in columns named 'method', "
+            f"{describe(second)}. Remove one, or tell them apart in columns named 'method', "
             "'repeat' or 'fold'."
         )
 
 
-def _describe(key: pd.Series) -> str:
-    return ", ".join(f"{role} {key[role]!r}" for role in GRID_DIMS if role in key)
+def _refuse_respellings(keys: pd.DataFrame) -> None:
+    """Two spellings of a name, each with the scores that the other lacks, are a slip."""
+    keys = _identifying(keys)
+    for role in keys.columns.intersection(["dataset", "method"]):
+        names = keys[role].unique()
+        plain = pd.Series(
+            [" ".join(normalize("NFKC", name).casefold().split()) for name in names], names
+        )
+        plain = plain.str.rstrip(".")
+        if plain.is_unique or keys.assign(**{role: keys[role].map(plain)}).duplicated().any():
+            continue
+        alike = plain.index[plain == plain[plain.duplicated()].iloc[0]]
+        raise InputError(
+            f"{listing(map(repr, alike))} look like one {role}, spelt differently. "
+            "Spell it one way throughout."
+        )
 
 
 def _scatter(keys: pd.DataFrame, values: pd.DataFrame) -> xr.Dataset:
     """Put each row in its place. A place without a row is not planned."""
-    _refuse_repeats(keys)
     keys = keys.assign(**{dim: UNNAMED[dim] for dim in GRID_DIMS if dim not in keys})
     labels = {dim: keys[dim].unique().tolist() for dim in GRID_DIMS}
     labels["method"] = paper_order(labels["method"])

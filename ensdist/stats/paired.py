@@ -95,6 +95,11 @@ def _null_cdf(weights: tuple[int, ...]) -> Floats:
     return mass.cumsum() / mass.sum()
 
 
+def signed_rank_can_reject(n_datasets: int, n_tests: int, alpha: float) -> bool:
+    """Whether winning on every dataset would be significant after Holm's adjustment."""
+    return n_tests * 2.0 ** (1 - n_datasets) <= alpha
+
+
 def tally(outcomes: NDArray[Any]) -> dict[str, NDArray[np.intp]]:
     """How many outcomes are positive, zero and negative."""
     return {
@@ -154,5 +159,5 @@ def mean_difference(a: Floats, b: Floats, *, test_ratio: ArrayLike = 0) -> MeanD
         mean = np.nansum(difference, axis=-1) / n
         variance = np.nansum((difference - mean[..., None]) ** 2, axis=-1) / (n - 1)
         error = np.sqrt(variance * (1 / n + np.asarray(test_ratio)))
-    cancelled = np.abs(mean) <= noise_of(difference).max(axis=-1)
+    cancelled = np.abs(mean) <= noise_of(difference).max(axis=-1, initial=0)
     return MeanDifference(np.where(cancelled, 0, mean), error, n - 1)

@@ -6,7 +6,7 @@ TEST_NAMES = {
     "nemenyi": "Nemenyi test",
     "wilcoxon": "Wilcoxon signed-rank test",
     "ranks": "z-test on mean ranks",
-    "corrected": "corrected t-test on folds (Nadeau-Bengio)",
+    "corrected": "Nadeau-Bengio corrected t-test on folds",
     "paired": "paired t-test on folds",
     "none": "no test",
 }

@@ -7,8 +7,9 @@ import pandas as pd
 
 from ensdist.errors import InputError
 from ensdist.stats import Scores, by_method, select_scores
+from ensdist.stats.gaps import Missing
 from ensdist.stats.grid import metric_names
-from ensdist.stats.scores import Missing, Results
+from ensdist.stats.scores import Results
 
 log = logging.getLogger(__name__)
 

@@ -71,6 +71,7 @@ def test_the_page_states_the_findings_and_what_limits_them(store, report):
         "4 trials failed",
         "draw conclusions from the tables that use the corrected test",
         "2-fold cross-validation 2 times",
+        "too few datasets for any such change",
         "We tuned Swt and SwtET",
     ):
         assert words in text

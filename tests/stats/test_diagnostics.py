@@ -43,6 +43,7 @@ def test_base_effect():
         interval = scipy.stats.ttest_rel(et, dt).confidence_interval()
         assert row[["difference", "low", "high"]].tolist() == approx([(et - dt).mean(), *interval])
         assert row[counts.columns].tolist() == counts.loc[row["et"], row["dt"]].tolist()
+        assert row["shift"] == np.sign(np.median(et - dt)) * (row["p"] <= 0.05)
         assert row["beaten"] == counts.loc[(row["dt"], row["et"]), "beats"]
 
 
