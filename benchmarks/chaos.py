@@ -16,7 +16,7 @@ args = parser.parse_args()
 
 with tempfile.TemporaryDirectory() as folder:
     killed, reads = run_chaos(
-        Path(folder), kills=args.kills, seed=args.seed, repeats=3 * args.kills, seconds=0.3
+        Path(folder), kills=args.kills, seed=args.seed, repeats=3 * args.kills
     )
 print(f"kills: {dict(killed)}; live reads: {reads}, none wrong and none failed")
 print("scores and predictions are bit-identical to a calm run's")

@@ -1,6 +1,5 @@
 """`ensdist run` and `ensdist plan`."""
 
-import logging
 import shlex
 import sys
 from pathlib import Path
@@ -55,6 +54,7 @@ def run(
     from ensdist.cli.progress import progress_bar
     from ensdist.cli.results import show_results
     from ensdist.runner import detached
+    from ensdist.runner.noise import quiet_dask
     from ensdist.runner.running import Job
 
     if detach and report_dir:
@@ -64,9 +64,7 @@ def run(
     cluster = choose_cluster(**where)
     resolved, store = _resolve(study, store, skip_unavailable)
     job = Job(resolved, store, retry_failed, rerun_stale)
-    # Dask logs each lost connection with a traceback. What it means for the run is told by ours.
-    for library in ("distributed", "tornado", "asyncio", "bokeh"):
-        logging.getLogger(library).setLevel(logging.CRITICAL + 1)
+    click.get_current_context().with_resource(quiet_dask())
 
     if not detach:
         with progress_bar() as observer:

@@ -4,7 +4,6 @@ The workers are plain subprocesses. Those of Dask's `LocalCluster` import the us
 which then needs a `__main__` guard, and they are sent the terminal's Ctrl-C.
 """
 
-import logging
 import os
 import socket
 import subprocess
@@ -19,6 +18,7 @@ from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
 from ensdist.errors import InputError
+from ensdist.runner.noise import quiet_dask
 from ensdist.trial.isolation import ONE_THREAD
 
 _LOOPBACK = "127.0.0.1"
@@ -36,11 +36,7 @@ class Local:
 
     @contextmanager
     def connect(self) -> Iterator[Client]:
-        with ExitStack() as stack:
-            # Dask's account of workers that come and go is noise beside the driver's own.
-            dask_log = logging.getLogger("distributed")
-            stack.callback(dask_log.setLevel, dask_log.level)
-            dask_log.setLevel(logging.CRITICAL + 1)
+        with quiet_dask(), ExitStack() as stack:
             # Workers start first, and import their libraries while the scheduler imports its own.
             workers = [_Worker() for _ in range(self.workers or CPU_COUNT)]
             for worker in workers:

@@ -24,7 +24,7 @@ STUDY = """
 datasets = ["iris", "progression"]
 methods = [
   "RF", "RotET", "Vad",
-  {{ name = "Slow", estimator = '{faulty}', params = {{ seconds = {seconds} }} }},
+  {{ name = "Slow", estimator = '{faulty}', params = {{ seconds = 0.5, cure = '{cure}' }} }},
 ]
 protocol = {{ trees = 10, repeats = {repeats} }}
 """
@@ -36,10 +36,10 @@ class Reader(threading.Thread):
     def __init__(self, store):
         super().__init__(daemon=True)
         self.store, self.stop = store, threading.Event()
-        self.reads, self.errors, self.seen = 0, [], None
+        self.reads, self.n_done, self.errors, self.seen = 0, 0, [], None
 
     def run(self):
-        while not self.stop.wait(0.3):
+        while not self.stop.wait(0.5):
             try:
                 if self.store.exists():
                     self.look()
@@ -64,7 +64,7 @@ class Reader(threading.Thread):
                 "predictions are missing"
             )
         assert n_done(self.store) >= done.sum()
-        self.seen, self.reads = scores, self.reads + 1
+        self.seen, self.n_done, self.reads = scores, int(done.sum()), self.reads + 1
 
 
 class Cluster:
@@ -103,11 +103,10 @@ class Cluster:
         self.processes[name].wait()
 
 
-def run_chaos(folder: Path, *, kills, seed, repeats, seconds):
+def run_chaos(folder: Path, *, kills, seed, repeats):
     """Returns the kills by victim and the number of reads; raises if anything went wrong."""
-    (folder / "study.toml").write_text(
-        STUDY.format(faulty=FAULTY, repeats=repeats, seconds=seconds)
-    )
+    cure = folder / "cure"
+    (folder / "study.toml").write_text(STUDY.format(faulty=FAULTY, repeats=repeats, cure=cure))
     store, rng, cluster = folder / "study.zarr", random.Random(seed), Cluster(folder)
     reader, killed = Reader(store), Counter()
     victims = ["worker-1", "worker-2", "driver", "scheduler"]
@@ -115,17 +114,18 @@ def run_chaos(folder: Path, *, kills, seed, repeats, seconds):
     def advanced(since):
         cluster.revive()
         time.sleep(0.4)
-        return cluster.finished or n_done(store) > since
+        return cluster.finished or reader.n_done > since
 
     reader.start()
     try:
         while killed.total() < kills:
             for victim in rng.sample(victims, len(victims))[: kills - killed.total()]:
-                until(lambda since=n_done(store): advanced(since))  # noqa: B008
+                until(lambda since=reader.n_done: advanced(since))  # noqa: B008
                 time.sleep(rng.uniform(0, 1.5))
                 assert not cluster.finished, f"the study is too short for {kills} kills"
                 cluster.kill(victim)
                 killed[victim.partition("-")[0]] += 1
+        cure.touch()  # the slow method has only kept the run going until now
         until(lambda: advanced(np.inf), seconds=3600)
     finally:
         reader.stop.set()
@@ -136,8 +136,6 @@ def run_chaos(folder: Path, *, kills, seed, repeats, seconds):
     assert reader.reads and not reader.errors, reader.errors
     reader.look()
     assert "Traceback" not in (folder / "driver.log").read_text()
-    # How long a method sleeps is no part of its seed, so the calm run need not wait.
-    (folder / "study.toml").write_text(STUDY.format(faulty=FAULTY, repeats=repeats, seconds=0))
     calm = ensdist.run(folder / "study.toml", folder / "calm.zarr", workers=1)
     assert not (calm.status == Status.FAILED).any()
     xr.testing.assert_identical(results(ensdist.open_cube(store)), results(calm))

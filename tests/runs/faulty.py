@@ -9,7 +9,7 @@ import numpy as np
 
 
 class Faulty:
-    """Does `action` on tables with `width` features (by default on all), unless `cure` exists.
+    """Sleeps, then does `action`, on tables with `width` features (or on all), until `cure` exists.
 
     It is no scikit-learn estimator, and otherwise guesses from the seed that it is given.
     """
@@ -21,7 +21,6 @@ class Faulty:
 
     def fit(self, X, y):
         print("estimators may print")
-        time.sleep(self.seconds)
         if self.width in (None, X.shape[1]) and not (self.cure and Path(self.cure).exists()):
             self._misbehave()
         self.classes_ = np.unique(y)
@@ -36,6 +35,7 @@ class Faulty:
         return weights / weights.sum(axis=1, keepdims=True)
 
     def _misbehave(self):
+        time.sleep(self.seconds)
         if self.action == "raise" or self.skill < 0:
             raise RuntimeError("asked to fail")
         if self.action == "exit":

@@ -80,7 +80,7 @@ def test_a_second_run_touches_nothing(store):
 
 def test_export_has_one_row_a_cell(store, cli, tmp_path):
     cli("export", store, "--out", "cells.csv")
-    rows = pd.read_csv(tmp_path / "cells.csv", float_precision="round_trip")
+    rows = pd.read_csv(tmp_path / "cells.csv", engine="pyarrow")
     assert len(rows) == 2 * 5 * 2 * 6
     chosen = rows.query("dataset == 'wine' and method == 'RotbET' and calibration == 'isotonic'")
     cube = ensdist.open_cube(store).sel(dataset="wine", algorithm="Rotb", base="ET")

@@ -30,7 +30,7 @@ protocol = {{ trees = 5, repeats = 12 }}
 
 
 def test_chaos_loses_nothing_and_changes_no_bit(tmp_path):
-    killed, _ = run_chaos(tmp_path, kills=4, seed=0, repeats=20, seconds=0.3)
+    killed, _ = run_chaos(tmp_path, kills=4, seed=0, repeats=20)
     assert killed == {"worker": 2, "driver": 1, "scheduler": 1}
 
 
