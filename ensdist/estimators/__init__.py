@@ -8,7 +8,7 @@ from ensdist.estimators.reweighting import AdaBoost, AdaBoostStumps, ArcX4, Vada
 from ensdist.estimators.rotating import RotationForest, RotBoost
 
 #: Raised whenever a built-in method gives other numbers for a seed. Stored trials then go stale.
-REVISION = 1
+REVISION = 2
 
 __all__ = [
     "CART",

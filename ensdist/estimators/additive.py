@@ -7,7 +7,6 @@ import numpy as np
 from ensdist.estimators.ensemble import Seeds, TreeEnsemble, estimator
 from ensdist.estimators.parameters import COUNT
 from ensdist.trees.boosting import softmax, working_response
-from ensdist.trees.grower import Grower
 from ensdist.trees.tiles import Tiles, to_tiles
 from ensdist.trees.tree import Tree
 
@@ -25,7 +24,7 @@ class LogitBoost(TreeEnsemble):
     _has_committee = False
 
     def _fit(self, X: np.ndarray, labels: np.ndarray, seeds: Seeds) -> int:
-        grower = Grower(to_tiles(X), self._rule(max_depth=int(self.max_depth)))
+        grower = self._grower(to_tiles(X), max_depth=int(self.max_depth))
         n_classes = len(self.classes_)
         fitted_classes = [1] if n_classes == 2 else range(n_classes)
         scores = np.zeros((n_classes, len(X)))

@@ -14,7 +14,7 @@ from ensdist.estimators.parameters import FEATURE_COUNT, POSITIVE_SHARE, SHARE_B
 from ensdist.trees.draws import draw_bootstrap, draw_subset, switch_labels
 from ensdist.trees.grower import Grower
 from ensdist.trees.growth import UNLIMITED
-from ensdist.trees.tiles import Tiles, to_tiles
+from ensdist.trees.tiles import Tiles, to_masks, to_tiles
 from ensdist.trees.tree import Tree
 
 
@@ -22,9 +22,7 @@ def average(trees: list[Tree], views: Iterable[Tiles], votes: np.ndarray) -> np.
     """The mean leaf frequencies of trees that each have their view of the rows. Fills `votes`."""
     total = np.zeros((votes.shape[1], trees[0].values.shape[1]))
     for tree, tiles, vote in zip(trees, views, votes, strict=False):
-        leaves = tree.leaves(tiles)
-        total += tree.values.take(leaves, axis=0)
-        vote[:] = tree.labels.take(leaves)
+        vote[:] = tree.poll(tiles, total)
     return total / len(trees)
 
 
@@ -103,7 +101,7 @@ class RandomPatches(_Averaging):
     def _grow(self, grower: Grower, labels: np.ndarray, seeds: Seeds) -> Tree:
         rows = _draw_share(len(labels), self.max_samples, next(seeds))
         features = _draw_share(self.n_features_in_, self.max_features, next(seeds))
-        return grower.classify(labels, rows, next(seeds), features.nonzero()[0].astype(np.int32))
+        return grower.classify(labels, rows, next(seeds), to_masks(features > 0))
 
 
 def _draw_share(n: int, share: float, seed: int) -> np.ndarray:

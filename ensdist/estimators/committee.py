@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ensdist.estimators.ensemble import Seeds
-from ensdist.trees.boosting import log, reweight, weighted_error
+from ensdist.trees.boosting import add_votes, log, reweight, weighted_error
 from ensdist.trees.draws import draw_weighted
 from ensdist.trees.grower import Grower
 from ensdist.trees.tiles import Tiles
@@ -28,10 +28,10 @@ class Committee(NamedTuple):
         n_rows, n_classes = tiles.shape[1], len(self.prior)
         if not self.trees:
             return np.tile(self.prior, (n_rows, 1))
-        shares, total, ballots = np.zeros((n_rows, n_classes)), 0.0, np.eye(n_classes)
+        shares, total = np.zeros((n_rows, n_classes)), 0.0
         for tree, alpha, vote in zip(self.trees, self.alphas, votes, strict=True):
             vote[:] = chosen = tree.vote(tiles)
-            shares += (alpha * ballots).take(chosen, axis=0)
+            add_votes(shares, chosen, alpha)
             total += alpha
         return shares / total
 

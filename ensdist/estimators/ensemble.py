@@ -122,7 +122,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator, ABC):
         return rule._replace(random_cuts=True, min_score=float(self.min_score), max_tries=max_tries)
 
     def _grower(self, tiles: Tiles, **limits: Any) -> Grower:
-        return Grower(tiles, self._rule(**limits), len(self.classes_))
+        return Grower(tiles, self.n_features_in_, self._rule(**limits), len(self.classes_))
 
 
 @estimator

@@ -10,7 +10,7 @@ from ensdist.estimators.committee import boost
 from ensdist.estimators.ensemble import Seeds, TreeEnsemble, estimator
 from ensdist.estimators.parameters import COUNT
 from ensdist.trees.grower import Grower
-from ensdist.trees.rotation import Rotation, draw_rotation
+from ensdist.trees.rotation import Rotation, draw_rotations
 from ensdist.trees.tiles import LARGEST, Tiles
 
 
@@ -24,9 +24,8 @@ class _Rotating(TreeEnsemble):
         self._lowest, span = X.min(axis=0), np.ptp(X, axis=0)
         self._span = np.where(span > 0, span, 1.0)
         self._rotations: list[Rotation] = []
-        columns, n_classes = self._scaled_columns(X), len(self.classes_)
-        while True:
-            rotation = draw_rotation(columns, labels, n_classes, int(self.group_size), next(seeds))
+        columns = self._scaled_columns(X)
+        for rotation in draw_rotations(columns, labels, int(self.group_size), seeds):
             self._rotations.append(rotation)
             yield self._grower(rotation.apply(columns))
 
@@ -71,7 +70,7 @@ class RotBoost(_Rotating):
         growers = self._growers(X, labels, seeds)
         self._committees = [
             boost(next(growers), labels, min(self.n_rounds, remaining), seeds)
-            for remaining in range(self.n_estimators, 0, -self.n_rounds)
+            for remaining in range(self.n_estimators, 0, -int(self.n_rounds))
         ]
         return sum(len(committee.trees) for committee in self._committees)
 

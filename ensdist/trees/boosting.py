@@ -13,7 +13,7 @@ from ensdist.trees.jit import Floats, Ints, Matrix, kernel, routine
 _LN2 = 0.6931471805599453
 # ln 2 in two parts, the first so short that its product with an exponent is exact.
 _LN2_HEAD, _LN2_TAIL = 0.693145751953125, 1.4286068203094173e-06
-_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
+_EXP_SERIES = np.array([1 / math.factorial(power) for power in range(13, -1, -1)])
 
 # AdaBoost's weights stay above this, so that neither they nor their squares underflow.
 _LEAST_WEIGHT = 1e-100
@@ -25,12 +25,12 @@ _LARGEST_RESPONSE = 3.0
 def _exp(x: float) -> float:
     """For x <= 0."""
     x = max(x, -700.0)
-    twos = math.floor(x / _LN2 + 0.5)
+    twos = np.floor(x / _LN2 + 0.5)
     rest = x - twos * _LN2_HEAD - twos * _LN2_TAIL
     series = 0.0
-    for coefficient in _EXP_SERIES:
-        series = series * rest + coefficient
-    return math.ldexp(series, twos)
+    for power in range(len(_EXP_SERIES)):
+        series = series * rest + _EXP_SERIES[power]
+    return series * np.int64((np.int32(twos) + 1023) << 52).view(np.float64)  # times 2^twos
 
 
 @kernel
@@ -67,19 +67,28 @@ def reweight(weights: Floats, votes: Ints, labels: Ints, factor: float) -> None:
 
 
 @kernel
+def add_votes(tally: Matrix, votes: Ints, weight: float) -> None:
+    """Add to a tally of shape (rows, classes)."""
+    for row in range(len(votes)):
+        tally[row, votes[row]] += weight
+
+
+@kernel
 def softmax(scores: Matrix) -> Matrix:
     """Probabilities from scores, both of shape (classes, rows)."""
     n_classes, n_rows = scores.shape
     proba = np.empty((n_classes, n_rows))
-    for row in range(n_rows):
-        highest, total = scores[0, row], 0.0
-        for label in range(1, n_classes):
-            highest = max(highest, scores[label, row])
-        for label in range(n_classes):
-            proba[label, row] = _exp(scores[label, row] - highest)
-            total += proba[label, row]
-        for label in range(n_classes):
-            proba[label, row] /= total
+    highest, total = np.full(n_rows, -np.inf), np.zeros(n_rows)
+    for label in range(n_classes):
+        for row in range(n_rows):
+            highest[row] = max(highest[row], scores[label, row])
+    for label in range(n_classes):
+        for row in range(n_rows):
+            proba[label, row] = _exp(scores[label, row] - highest[row])
+            total[row] += proba[label, row]
+    for label in range(n_classes):
+        for row in range(n_rows):
+            proba[label, row] /= total[row]
     return proba
 
 

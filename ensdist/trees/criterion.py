@@ -18,10 +18,6 @@ from ensdist.trees.jit import Floats, Ints, Matrix, kernel, routine
 NO_CUT = -1.0
 
 
-def n_targets(n_classes: int) -> int:
-    return n_classes if n_classes > 2 else 1
-
-
 @routine
 def imbalance(left_sum: float, left_weight: float, total_sum: float, weight: float) -> float:
     """One target's share of a cut's score, before `balance` divides it. Takes lanes too.
@@ -70,26 +66,27 @@ def _rounder(values: np.ndarray) -> float:
 
 
 @kernel
-def fill_class_sums(labels: Ints, weights: Floats, sums: Matrix) -> float:
-    """Returns the largest weight if there is one target and all are counts, else infinity."""
-    last = sums.shape[1] - 1
-    rounder = _rounder(weights)
-    largest, counted = 0.0, last == 2
+def class_sums(labels: Ints, weights: Floats, n_classes: int) -> tuple[Matrix, float]:
+    """Also the largest weight, if there is one target and the weights are counts. Else infinity."""
+    last = n_classes + 1 if n_classes > 2 else 2
+    sums, rounder = np.empty((len(labels), last + 1)), _rounder(weights)
+    largest, counted = 0.0, last == 2 and rounder < 2.0**32
     for row in range(len(labels)):
         weight = sums[row, 0] = weights[row] + rounder - rounder
         if last == 2:
             sums[row, 1] = sums[row, 2] = weight * labels[row]
         else:
-            for label in range(last - 1):
+            for label in range(n_classes):
                 sums[row, 1 + label] = weight * (labels[row] == label)
             sums[row, last] = weight
         largest = max(largest, weight)
         counted &= weight == np.floor(weight)
-    return largest if counted and rounder < 2.0**32 else np.inf
+    return sums, largest if counted else np.inf
 
 
 @kernel
-def fill_regression_sums(targets: Floats, weights: Floats, sums: Matrix) -> None:
+def regression_sums(targets: Floats, weights: Floats) -> Matrix:
+    sums = np.empty((len(targets), 3))
     for row in range(len(targets)):
         sums[row, 0] = weights[row]
         sums[row, 1] = weights[row] * targets[row]
@@ -98,3 +95,4 @@ def fill_regression_sums(targets: Floats, weights: Floats, sums: Matrix) -> None
         rounder = _rounder(sums[:, column])
         for row in range(len(targets)):
             sums[row, column] = sums[row, column] + rounder - rounder
+    return sums

@@ -33,25 +33,29 @@ def uniform(seed: int, index: int) -> float:
 
 @routine
 def below(seed: int, index: int, limit: int) -> int:
-    """An integer in [0, limit)."""
-    return int(uniform(seed, index) * limit)
+    """An integer in [0, limit), for a limit below 2^31."""
+    return ((child_seed(seed, index) >> 31) * limit) >> 32
 
 
 @routine
-def shuffle_step(items: Ints, size: int, position: int, seed: int) -> None:
+def shuffle_step(items: np.ndarray, size: int, position: int, seed: int) -> None:
     """Swap a random one of `items[position:size]` to `position`: one step of Fisher and Yates."""
-    other = position + below(seed, position, size - position)
+    other = np.uint64(position + below(seed, position, size - position))
     items[position], items[other] = items[other], items[position]
 
 
 @kernel
-def _nth_seed(seed: int, index: int) -> int:
-    return child_seed(seed, index)
+def _child_seeds(seed: int, first: int, size: int) -> np.ndarray:
+    seeds = np.empty(size, np.int64)
+    for i in range(size):
+        seeds[i] = child_seed(seed, first + i)
+    return seeds
 
 
 def seed_stream(seed: int) -> Iterator[int]:
     """Endless independent seeds from one."""
-    return (_nth_seed(seed, index) for index in count())
+    for first in count(0, 128):
+        yield from _child_seeds(seed, first, 128).tolist()
 
 
 @kernel
@@ -59,7 +63,7 @@ def draw_bootstrap(n: int, seed: int) -> Floats:
     """How often each of n rows comes up in n draws with replacement."""
     counts = np.zeros(n)
     for draw in range(n):
-        counts[below(seed, draw, n)] += 1
+        counts[np.uint64(below(seed, draw, n))] += 1
     return counts
 
 
@@ -67,20 +71,23 @@ def draw_bootstrap(n: int, seed: int) -> Floats:
 def draw_weighted(weights: Floats, seed: int) -> Floats:
     """As `draw_bootstrap`, with each row's chance in proportion to its weight."""
     n = len(weights)
-    ends = np.zeros(n)
+    ends, targets = np.empty(n), np.empty(n)
     total = 0.0
     for row in range(n):
         total += weights[row]
         ends[row] = total
+    for draw in range(n):
+        targets[draw] = uniform(seed, draw) * total
+    # All the bisections advance together, so that none waits for its own last step.
+    rows, span = np.zeros(n, np.uint32), n
+    while span > 1:
+        half = span >> 1
+        for draw in range(n):
+            rows[draw] += half * (ends[np.uint32(rows[draw] + half - 1)] <= targets[draw])
+        span -= half
     counts = np.zeros(n)
     for draw in range(n):
-        target = uniform(seed, draw) * total
-        row, span = 0, n
-        while span > 1:  # a bisection whose only branch does not depend on the data
-            half = span >> 1
-            row += half * (ends[row + half - 1] <= target)
-            span -= half
-        counts[row] += 1
+        counts[rows[draw]] += 1
     return counts
 
 

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from ensdist.trees.criterion import fill_class_sums, fill_regression_sums, n_targets
+from ensdist.trees.criterion import class_sums, regression_sums
 from ensdist.trees.growth import UNLIMITED, Rule, Tactics, grow
 from ensdist.trees.jit import Floats, Ints
-from ensdist.trees.ranks import Ranks, no_ranks, rank
-from ensdist.trees.tiles import Tiles
+from ensdist.trees.lanes import LANES
+from ensdist.trees.ranks import find_sparse, no_ranks, rank
+from ensdist.trees.tiles import Masks, Tiles, to_masks
 from ensdist.trees.tree import Tree, class_frequencies
-from ensdist.trees.workspace import make_workspace
 
 _NO_LABELS = np.zeros(0, np.int32)
+_MAX_HISTOGRAM_CELLS = 2**24  # 256 MB
 
 
 class Grower:
@@ -20,58 +21,58 @@ class Grower:
 
     >>> from ensdist.trees.tiles import to_tiles
     >>> tiles = to_tiles(np.array([[1.0], [2.0], [4.0]]))
-    >>> grower = Grower(tiles, Rule(), n_classes=2)
+    >>> grower = Grower(tiles, 1, Rule())
     >>> tree = grower.classify(np.array([0, 0, 1], np.int32), np.ones(3), seed=0)
     >>> float(tree.nodes["threshold"][0]), tree.vote(tiles).tolist()
     (3.0, [0, 0, 1])
     """
 
     def __init__(
-        self, tiles: Tiles, rule: Rule, n_classes: int = 2, histogram_rows: int | None = None
+        self,
+        tiles: Tiles,
+        n_features: int,
+        rule: Rule,
+        n_classes: int = 2,
+        histogram_rows: int | None = None,
     ) -> None:
         self.tiles, self.rule, self.n_classes = tiles, rule, n_classes
-        ranked = histogram_rows is not None or _ranks_pay(tiles, rule)
-        self._ranks = rank(tiles) if ranked else no_ranks()
-        n_levels = np.diff(self._ranks.first_bin)
-        self._features = np.arange(len(tiles) * tiles.shape[2], dtype=np.int32)
-        if ranked:
-            self._features = self._features[n_levels > 1]
-        self._tag_bits = 31 - int(n_levels.max(initial=1)).bit_length()
+        self._all_features = to_masks(np.ones(n_features, bool))
+        sparse = find_sparse(tiles)
+        # With few features to score, or one cut in each, a histogram pays only in the deep and
+        # lopsided trees of sparse data. Random cuts then need no ranks at all.
+        light = rule.random_cuts or 3 * rule.max_tries <= n_features
+        if histogram_rows is None and light and 3 * sum(sparse.tolist()) < len(tiles):
+            histogram_rows = UNLIMITED
+        unranked = rule.random_cuts and histogram_rows == UNLIMITED
+        self._ranks = no_ranks() if unranked else rank(tiles, sparse)
+        self._tactics = [self._choose_tactics(counted, histogram_rows) for counted in (False, True)]
+
+    def _choose_tactics(self, counted: bool, histogram_rows: int | None) -> Tactics:
+        n_bins, n_features = len(self._ranks.levels), len(self.tiles) * LANES
         if histogram_rows is None:
-            histogram_rows = _break_even(self._ranks, rule, n_classes) if ranked else UNLIMITED
-        if not rule.random_cuts:  # a row's place in a sorted node must fit in a tag
-            histogram_rows = min(histogram_rows, 2**self._tag_bits)
-        self._histogram_rows = histogram_rows
-        n_bins = len(self._ranks.levels) if histogram_rows <= tiles.shape[1] else 0
-        self._work = make_workspace(tiles, n_targets(n_classes), n_bins)
+            # Measured: a histogram breaks even at about this many rows for each bin of a feature.
+            rows_per_bin = 0.8 if counted or self.rule.random_cuts else 0.2
+            histogram_rows = int(16 + rows_per_bin * n_bins / n_features)
+            if n_bins * (self.n_classes - 1) > _MAX_HISTOGRAM_CELLS:
+                histogram_rows = UNLIMITED
+        tag_bits = 31 - self.tiles.shape[1].bit_length()
+        if not self.rule.random_cuts:  # a row's place in a sorted node must fit in a tag
+            histogram_rows = min(histogram_rows, 2**tag_bits)
+        return Tactics(histogram_rows, tag_bits, counted)
 
     def classify(
-        self, labels: Ints, weights: Floats, seed: int, features: Ints | None = None
+        self, labels: Ints, weights: Floats, seed: int, features: Masks | None = None
     ) -> Tree:
-        """Grow a tree on the rows of positive weight, and on ascending `features` or all."""
-        largest_count = fill_class_sums(labels, weights, self._work.sums)
-        nodes, totals = self._grow(features, seed, 2 * largest_count < 2**self._tag_bits)
+        """Grow a tree on the rows of positive weight, and on some features or all."""
+        sums, largest_count = class_sums(labels, weights, self.n_classes)
+        tactics = self._tactics[2 * largest_count < 2 ** self._tactics[0].tag_bits]
+        features = self._all_features if features is None else features
+        nodes, totals = grow(self.tiles, self._ranks, sums, self.rule, tactics, features, seed)
         return Tree(nodes, *class_frequencies(totals, self.n_classes))
 
     def regress(self, targets: Floats, weights: Floats, seed: int) -> Tree:
-        """Grow a weighted least-squares tree. The grower must be one for two classes."""
-        fill_regression_sums(targets, weights, self._work.sums)
-        nodes, totals = self._grow(None, seed, False)
+        """Grow a weighted least-squares tree."""
+        sums, tactics = regression_sums(targets, weights), self._tactics[False]
+        features = self._all_features
+        nodes, totals = grow(self.tiles, self._ranks, sums, self.rule, tactics, features, seed)
         return Tree(nodes, totals[:, 1] / totals[:, 0], _NO_LABELS)
-
-    def _grow(self, features: Ints | None, seed: int, counted: bool) -> tuple[np.ndarray, ...]:
-        tactics = Tactics(self._histogram_rows, self._tag_bits, counted)
-        features = self._features if features is None else features
-        size = grow(self.tiles, self._ranks, self._work, self.rule, tactics, features, seed)
-        return self._work.nodes[:size].copy(), self._work.totals[:size]
-
-
-def _ranks_pay(tiles: Tiles, rule: Rule) -> bool:
-    """Random cuts need no ranks, and gain from them only in the lopsided trees of sparse data."""
-    return not rule.random_cuts or 3 * int(np.count_nonzero(tiles)) < tiles.size
-
-
-def _break_even(ranks: Ranks, rule: Rule, n_classes: int) -> int:
-    """The size of node from which a histogram is faster than reading the rows."""
-    bins_per_feature = len(ranks.levels) / len(ranks.codes)
-    return int(16 + bins_per_feature * (1.5 if rule.random_cuts else 0.7))

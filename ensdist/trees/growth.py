@@ -12,18 +12,23 @@ import numpy as np
 from ensdist.trees import histogram
 from ensdist.trees.criterion import NO_CUT, add_up, impurity
 from ensdist.trees.draws import child_seed, shuffle_step
-from ensdist.trees.jit import Floats, Ints, kernel, routine
-from ensdist.trees.lanes import LANES, bits, load
+from ensdist.trees.jit import Floats, Indices, Matrix, kernel, routine
+from ensdist.trees.lanes import LANES, bits, load, store
 from ensdist.trees.random_cuts import score_tile
 from ensdist.trees.ranks import Ranks
 from ensdist.trees.sorted_cuts import score_by_sorting, tag_rows
-from ensdist.trees.tiles import Tiles
-from ensdist.trees.workspace import Rows, Workspace
+from ensdist.trees.tiles import Masks, Tiles
+from ensdist.trees.workspace import Workspace, make_workspace
 
 UNLIMITED = 2**31 - 1
 
 # What a node draws from its seed.
 _LEFT_SEED, _RIGHT_SEED, _ORDER_SEED, _CUT_SEED = range(4)
+
+# For each mask of lanes, the positions of its bits (then others) and their number.
+_BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
+_SET_BITS = np.argsort(1 - _BITS, axis=1, kind="stable").astype(np.uint32)
+_N_SET_BITS = _BITS.sum(axis=1, dtype=np.int64)
 
 
 class Rule(NamedTuple):
@@ -50,14 +55,17 @@ class Tactics(NamedTuple):
 def grow(
     tiles: Tiles,
     ranks: Ranks,
-    work: Workspace,
+    sums: Matrix,
     rule: Rule,
     tactics: Tactics,
-    features: Ints,
+    allowed: Masks,
     seed: int,
-) -> int:
-    """Grow a tree on `work.sums` into `work.nodes` and `work.totals`. Returns its size."""
-    return _grow(tiles, ranks, work, rule, tactics, features, seed)
+) -> tuple[np.ndarray, Matrix]:
+    """Grow a tree on the `allowed` features. Returns its nodes and the totals of their sums."""
+    n_bins = len(ranks.levels) if tactics.histogram_rows <= len(sums) else 0
+    work = make_workspace(sums, len(tiles), n_bins)
+    size = _grow(tiles, ranks, work, rule, tactics, allowed, seed)
+    return work.nodes[:size].copy(), work.totals[:size]
 
 
 @routine
@@ -67,7 +75,7 @@ def _grow(
     work: Workspace,
     rule: Rule,
     tactics: Tactics,
-    features: Ints,
+    allowed: Masks,
     seed: int,
 ) -> int:
     n_rows = _list_weighted_rows(work)
@@ -84,15 +92,15 @@ def _grow(
 
         tallied = len(rows) >= tactics.histogram_rows
         if tallied:
-            if node == heir:
-                change, change_totals, sign = sibling_rows, work.totals[sibling], -1.0
-            else:
-                histogram.clear(ranks, work, features)
-                change, change_totals, sign, n_varying = rows, totals, 1.0, len(features)
+            change, change_totals, sign = sibling_rows, work.totals[sibling], -1.0
+            if node != heir:
+                change, change_totals, sign = rows, totals, 1.0
+                n_varying = _list_allowed(work, allowed)
+                histogram.clear(ranks, work, n_varying)
             histogram.tally(ranks, work, change, change_totals, n_varying, sign)
             n_varying = histogram.narrow(work, n_varying)
         else:
-            n_varying = _list_varying(tiles, work, rows, features)
+            n_varying = _list_varying(tiles, work, rows, allowed)
         heir = -1
         if n_varying == 0:
             continue
@@ -140,27 +148,33 @@ def _enqueue(work: Workspace, rule: Rule, n_waiting: int, entry: tuple) -> int:
 
 
 @routine
-def _list_varying(tiles: Tiles, work: Workspace, rows: Rows, features: Ints) -> int:
-    """List those of the ascending `features` that are not constant on `rows`, and count them."""
-    count, tile, varies = 0, -1, 0
-    for i in range(len(features)):
-        feature = features[i]
-        if feature >> 3 != tile:
-            tile = feature >> 3
-            varies = _varying_lanes(tiles[tile], rows)
-        work.varying[count] = feature
-        count += (varies >> (feature & 7)) & 1
+def _list_allowed(work: Workspace, allowed: Masks) -> int:
+    count = 0
+    for tile in range(len(allowed)):
+        count = _append_lanes(work.varying, count, tile, allowed[tile])
     return count
 
 
 @routine
-def _varying_lanes(values: np.ndarray, rows: Rows) -> int:
-    first, varies = load(values, rows[0]), 0
-    for i in range(1, len(rows)):
-        varies |= bits(load(values, rows[i]) != first)
-        if varies == 2**LANES - 1:  # with continuous features, at the second row
-            break
-    return varies
+def _list_varying(tiles: Tiles, work: Workspace, rows: Indices, allowed: Masks) -> int:
+    """List the allowed features that are not constant on `rows`, and count them."""
+    count = 0
+    for tile in range(len(allowed)):
+        values, wanted, varying = tiles[tile], allowed[tile], 0
+        first = load(values, rows[0])
+        for i in range(1, len(rows)):
+            varying |= bits(load(values, rows[i]) != first) & wanted
+            if varying == wanted:  # with continuous features, at the second row
+                break
+        count = _append_lanes(work.varying, count, tile, varying)
+    return count
+
+
+@routine
+def _append_lanes(features: Indices, count: int, tile: int, mask: int) -> int:
+    """Append those of a tile's features whose bits are set, in one store and with no branch."""
+    store(features, count, load(_SET_BITS, mask) + tile * LANES)
+    return count + _N_SET_BITS[mask]
 
 
 @routine
@@ -170,7 +184,7 @@ def _choose(
     work: Workspace,
     rule: Rule,
     tactics: Tactics,
-    rows: Rows,
+    rows: Indices,
     totals: Floats,
     n_varying: int,
     seed: int,
@@ -216,7 +230,7 @@ def _choose(
 
 @routine
 def _partition(
-    tiles: Tiles, work: Workspace, rows: Rows, feature: int, cut: float
+    tiles: Tiles, work: Workspace, rows: Indices, feature: int, cut: float
 ) -> tuple[int, float]:
     """Move the rows with values up to `cut` to the front. Returns their number and the next value.
 
@@ -224,13 +238,17 @@ def _partition(
     """
     values = tiles[feature // LANES, :, feature % LANES]
     n_left = n_right = np.uint64(0)
-    for i in range(len(rows)):
-        row = rows[i]
-        rows[n_left] = work.spare_rows[n_right] = row
-        n_left += np.uint64(values[row] <= cut)
-        n_right = np.uint64(i + 1) - n_left
     next_value = np.float32(np.inf)
+    # Fetched apart from the moves, the values' cache misses overlap.
+    for i in range(len(rows)):
+        value = work.values[i] = values[rows[i]]
+        value = value if value > cut else np.float32(np.inf)
+        next_value = next_value if next_value < value else value
+    for i in range(len(rows)):
+        row, goes_left = rows[i], work.values[i] <= cut
+        rows[n_left] = work.right_rows[n_right] = row
+        n_left += np.uint64(goes_left)
+        n_right = np.uint64(i + 1) - n_left
     for j in range(n_right):
-        row = rows[n_left + j] = work.spare_rows[j]
-        next_value = values[row] if values[row] < next_value else next_value
+        rows[n_left + j] = work.right_rows[j]
     return np.int64(n_left), next_value  # type: ignore[return-value]

@@ -8,67 +8,64 @@ Of a sparse feature, only the non-zero values are touched.
 import numpy as np
 
 from ensdist.trees.criterion import NO_CUT, balance, imbalance
-from ensdist.trees.jit import Floats, Ints, routine
+from ensdist.trees.jit import Floats, Indices, Matrix, routine
+from ensdist.trees.lanes import LANES, add_pair, load, pick
 from ensdist.trees.random_cuts import random_cut
 from ensdist.trees.ranks import Ranks
-from ensdist.trees.workspace import Rows, Workspace
+from ensdist.trees.workspace import Workspace
 
 
 @routine
-def clear(ranks: Ranks, work: Workspace, features: Ints) -> None:
-    """Empty the histogram, and take all of `features` to vary over all their bins."""
+def clear(ranks: Ranks, work: Workspace, n_varying: int) -> None:
+    """Empty the histogram, and let the varying features range over all their bins."""
     cells = work.histogram.flat
     for cell in range(work.histogram.size):
         cells[cell] = 0.0
-    for i in range(len(features)):
-        feature = work.varying[i] = features[i]
+    for feature in work.varying[:n_varying]:
         work.low[feature] = ranks.first_bin[feature]
         work.high[feature] = ranks.first_bin[feature + 1] - 1
 
 
 @routine
 def tally(
-    ranks: Ranks, work: Workspace, rows: Rows, totals: Floats, n_varying: int, sign: float
+    ranks: Ranks, work: Workspace, rows: Indices, totals: Floats, n_varying: int, sign: float
 ) -> None:
     """Add rows, whose sums come to `totals`, to the histogram. A sign of -1 takes them out."""
-    width = work.histogram.shape[1]
-    if width == 2:  # a constant lets the compiler unroll the loops over columns
-        _tally(ranks, work, rows, totals, n_varying, sign, 2)
-    else:
-        _tally(ranks, work, rows, totals, n_varying, sign, width)
+    for target in range(1, len(totals) - 1):
+        histogram, last_tile = work.histogram[target - 1], -1
+        weight, total = sign * totals[0], sign * totals[target]
+        for feature in work.varying[:n_varying]:
+            tile = feature // LANES
+            if ranks.sparse[tile]:
+                add_pair(histogram, ranks.zero_bin[feature], weight, total)
+            elif tile != last_tile:
+                _tally_tile(histogram, ranks.bins[tile], work.sums, target, rows, sign)
+                last_tile = tile
+        if len(ranks.entries):
+            _move_nonzeros(histogram, ranks, work.sums, target, rows, sign)
 
 
 @routine
-def _tally(
-    ranks: Ranks,
-    work: Workspace,
-    rows: Rows,
-    totals: Floats,
-    n_varying: int,
-    sign: float,
-    width: int,
+def _tally_tile(
+    histogram: Matrix, bins: np.ndarray, sums: Matrix, target: int, rows: Indices, sign: float
 ) -> None:
-    histogram, sums = work.histogram, work.sums
-    for feature in work.varying[:n_varying]:
-        if ranks.sparse[feature]:
-            for column in range(width):
-                histogram[ranks.zero_bin[feature], column] += sign * totals[column]
-        else:
-            codes, first = ranks.codes[feature], ranks.first_bin[feature]
-            for row in rows:
-                bin_ = np.uint32(first + codes[row])
-                for column in range(width):
-                    histogram[bin_, column] += sign * sums[row, column]
-    # All rows went to the zero bins of sparse features. Move those that belong elsewhere.
     for row in rows:
-        for entry in range(
-            np.uint32(ranks.first_entry[row]), np.uint32(ranks.first_entry[row + 1])
-        ):
-            bin_, zero_bin = np.uint32(ranks.entries[entry, 0]), np.uint32(ranks.entries[entry, 1])
-            for column in range(width):
-                amount = sign * sums[row, column]
-                histogram[bin_, column] += amount
-                histogram[zero_bin, column] -= amount
+        weight, total, eight = sign * sums[row, 0], sign * sums[row, target], load(bins, row)
+        for lane in range(LANES):
+            add_pair(histogram, pick(eight, lane), weight, total)
+
+
+@routine
+def _move_nonzeros(
+    histogram: Matrix, ranks: Ranks, sums: Matrix, target: int, rows: Indices, sign: float
+) -> None:
+    """In sparse tiles all the rows were put in the bin of zero. Move those that are elsewhere."""
+    for row in rows:
+        weight, total = sign * sums[row, 0], sign * sums[row, target]
+        for entry in range(ranks.first_entry[row], ranks.first_entry[row + 1]):
+            bin_, zero_bin = ranks.entries[entry, 0], ranks.entries[entry, 1]
+            add_pair(histogram, bin_, weight, total)
+            add_pair(histogram, zero_bin, -weight, -total)
 
 
 @routine
@@ -77,12 +74,14 @@ def narrow(work: Workspace, n_varying: int) -> int:
     kept = 0
     for i in range(n_varying):
         feature = work.varying[i]
-        while work.histogram[work.low[feature], 0] == 0:
-            work.low[feature] += 1
-        while work.histogram[work.high[feature], 0] == 0:
-            work.high[feature] -= 1
-        work.varying[kept] = feature
-        kept += work.low[feature] < work.high[feature]
+        low, high = work.low[feature], work.high[feature]
+        while work.histogram[0, low, 0] == 0:
+            low = work.low[feature] = np.uint32(low + 1)
+        while work.histogram[0, high, 0] == 0:
+            high = work.high[feature] = np.uint32(high - 1)
+        if low < high:
+            work.varying[kept] = feature
+            kept += 1
     return kept
 
 
@@ -110,8 +109,8 @@ def _scan_one_target(
     # low, so that rounding cannot hide a winner.
     bar = to_beat * (1 - 1e-15)
     for bin_ in range(low, high):
-        left_weight += work.histogram[bin_, 0]
-        left_sum += work.histogram[bin_, 1]
+        left_weight += work.histogram[0, bin_, 0]
+        left_sum += work.histogram[0, bin_, 1]
         above, below = imbalance(left_sum, left_weight, total, weight), balance(left_weight, weight)
         if above > bar * below and above / below > best:
             best, best_bin = above / below, bin_
@@ -126,12 +125,12 @@ def _scan_targets(work: Workspace, totals: Floats, low: int, high: int) -> tuple
         left[column] = 0.0
     best, best_bin = NO_CUT, low
     for bin_ in range(low, high):
-        if work.histogram[bin_, 0] == 0:
+        if work.histogram[0, bin_, 0] == 0:
             continue
-        left[0] += work.histogram[bin_, 0]
+        left[0] += work.histogram[0, bin_, 0]
         score = 0.0
         for target in range(1, width):
-            left[target] += work.histogram[bin_, target]
+            left[target] += work.histogram[target - 1, bin_, 1]
             score += imbalance(left[target], left[0], totals[target], totals[0])
         score /= balance(left[0], totals[0])
         if score > best:
@@ -151,8 +150,8 @@ def score_random_cut(
         # From the top, because counts and amounts have few distinct values in their upper range.
         left_weight, left_sum, bin_ = totals[0], totals[target], np.uint64(high)
         while ranks.levels[bin_] > cut:
-            left_weight -= work.histogram[bin_, 0]
-            left_sum -= work.histogram[bin_, target]
+            left_weight -= work.histogram[0, bin_, 0]
+            left_sum -= work.histogram[target - 1, bin_, 1]
             bin_ -= np.uint64(1)
         score += imbalance(left_sum, left_weight, totals[target], totals[0])
     work.scores[feature], work.cuts[feature] = score / balance(left_weight, totals[0]), cut

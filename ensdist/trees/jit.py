@@ -29,7 +29,8 @@ Floats = Annotated[np.ndarray, array_of(np.float64)]
 Matrix = Annotated[np.ndarray, array_of(np.float64, 2)]
 Singles = Annotated[np.ndarray, array_of(np.float32)]
 Ints = Annotated[np.ndarray, array_of(np.int32)]
-IntMatrix = Annotated[np.ndarray, array_of(np.int32, 2)]
+#: Unsigned, which spares each use as an index Numba's test for a negative one.
+Indices = Annotated[np.ndarray, array_of(np.uint32)]
 Flags = Annotated[np.ndarray, array_of(np.bool_)]
 
 # Numba notices an edit only in a kernel's own file, but kernels take in routines from their
@@ -39,7 +40,8 @@ _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdi
 
 # NumPy's error model leaves out the test for zero before each division.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_ROUTINE_OPTIONS = _OPTIONS | {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
+_INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
+_UNCOUNTED: dict[str, Any] = {"_nrt": False}
 
 _kernels: list["_Kernel"] = []
 _compiling = threading.Lock()
@@ -79,7 +81,12 @@ def routine(function: Function) -> Function:
 
     Those counts are atomic operations, which would cost more than the search of a small node.
     """
-    return cast(Function, numba.njit(**_ROUTINE_OPTIONS)(function))
+    return cast(Function, numba.njit(**_OPTIONS, **_INLINED, **_UNCOUNTED)(function))
+
+
+def allocator(function: Function) -> Function:
+    """Declare a routine that makes arrays."""
+    return cast(Function, numba.njit(**_OPTIONS, **_INLINED)(function))
 
 
 def compile_kernels() -> None:

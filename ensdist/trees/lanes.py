@@ -76,6 +76,50 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def gather(_: Any, array: Any, start: Any, offsets: Any) -> Any:
+    """`array.flat[start + offset]` for each of eight offsets, which are not negative."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        first = builder.gep(data, [context.cast(builder, args[1], start, types.intp)])
+        vector = context.get_value_type(signature.return_type)(ir.Undefined)
+        for lane in map(ir.IntType(32), range(LANES)):
+            offset = builder.zext(builder.extract_element(args[2], lane), cgutils.intp_t)
+            vector = builder.insert_element(
+                vector, builder.load(builder.gep(first, [offset])), lane
+            )
+        return vector
+
+    return _LanesType(array.dtype)(array, start, offsets), emit
+
+
+@intrinsic
+def add_pair(_: Any, matrix: Any, row: Any, first: Any, second: Any) -> Any:
+    """`matrix[row] += first, second` for a matrix of two columns of doubles, in one addition."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pair = ir.VectorType(ir.DoubleType(), 2)(ir.Undefined)
+        for lane, value in enumerate(args[2:]):
+            pair = builder.insert_element(pair, value, ir.IntType(32)(lane))
+        data = context.make_array(matrix)(context, builder, args[0]).data
+        index = context.cast(builder, args[1], row, types.intp)
+        place = builder.gep(builder.bitcast(data, pair.type.as_pointer()), [index])
+        builder.store(builder.fadd(builder.load(place, align=1), pair), place, align=1)
+
+    return types.void(matrix, row, types.float64, types.float64), emit
+
+
+@intrinsic
+def pick(_: Any, lanes: Any, lane: Any) -> Any:
+    """The number in one lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.extract_element(*args)
+
+    return lanes.dtype(lanes, types.intp), emit
+
+
+@intrinsic
 def spread(_: Any, scalar: Any) -> Any:
     """Eight copies of a scalar."""
 
@@ -105,6 +149,16 @@ def bits(_: Any, mask: Any) -> Any:
     return types.int64(mask), emit
 
 
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The position of the lowest bit that is set. There must be one."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.true_bit)
+
+    return types.int64(types.int64), emit
+
+
 def _conversion(dtype: types.Type, instructions: dict[types.Type, str]) -> Any:
     def convert(_: Any, lanes: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -117,6 +171,7 @@ def _conversion(dtype: types.Type, instructions: dict[types.Type, str]) -> Any:
 
 
 as_double = _conversion(types.float64, {types.int32: "sitofp", types.float32: "fpext"})
+as_signed = _conversion(types.int32, {types.uint32: "bitcast"})
 as_single = _conversion(types.float32, {types.float64: "fptrunc"})
 
 
@@ -148,6 +203,7 @@ _define(operator.mul, "fmul", "mul")
 _define(operator.truediv, "fdiv", "")
 _define(operator.and_, "", "and_")
 _define(operator.or_, "", "or_")
+_define(operator.lshift, "", "shl")
 _define(operator.rshift, "", "ashr")
 _define(operator.lt, "fcmp_ordered", "icmp_signed", "<")
 _define(operator.le, "fcmp_ordered", "icmp_signed", "<=")

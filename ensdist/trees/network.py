@@ -4,7 +4,9 @@ Batcher's bitonic network compares the same positions whatever the data. So each
 another feature, and no branch is ever mispredicted.
 """
 
-from ensdist.trees.jit import IntMatrix, routine
+import numpy as np
+
+from ensdist.trees.jit import routine
 from ensdist.trees.lanes import Lanes, load, store, where
 
 #: This many rows are sorted or merged in registers. A length must be a multiple of it.
@@ -12,41 +14,47 @@ RUN = 8
 
 
 @routine
-def sort_columns(keys: IntMatrix, length: int) -> None:
+def sort_columns(keys: np.ndarray, length: int) -> None:
     """Sort each column of `keys[:length]`."""
     for start in range(0, length, RUN):
         _sort_run(keys, start)
     size = RUN
     while size < length:
-        for middle in range(size, length, 2 * size):
+        middle = size
+        while middle < length:
             _merge(keys, middle - size, middle, min(middle + size, length))
+            middle += 2 * size
         size *= 2
 
 
 @routine
-def _merge(keys: IntMatrix, start: int, middle: int, stop: int) -> None:
+def _merge(keys: np.ndarray, start: int, middle: int, stop: int) -> None:
     """Merge two sorted stretches. Rows that the second lacks count as infinite, and never move."""
-    for offset in range(stop - middle):
-        _exchange(keys, middle - 1 - offset, middle + offset)
-    gap = (middle - start) // 2
+    for offset in range(0, stop - middle, RUN):
+        for i in range(RUN):
+            _exchange(keys, middle - 1 - offset - i, middle + offset + i)
+    gap = (middle - start) >> 1
     while gap >= RUN:
-        for upper in range(start + gap, stop, 2 * gap):
-            for row in range(upper, min(upper + gap, stop)):
-                _exchange(keys, row - gap, row)
-        gap //= 2
+        upper = start + gap
+        while upper < stop:
+            for i in range(RUN):
+                _exchange(keys, upper - gap + i, upper + i)
+            upper += RUN
+            upper += gap * (upper & gap == 0)
+        gap >>= 1
     for row in range(start, stop, RUN):
         _finish_run(keys, row, _load_four(keys, row), _load_four(keys, row + 4))
 
 
 @routine
-def _sort_run(keys: IntMatrix, start: int) -> None:
+def _sort_run(keys: np.ndarray, start: int) -> None:
     first = _sort_four(_load_four(keys, start))
     a, b, c, d = _sort_four(_load_four(keys, start + 4))
     _finish_run(keys, start, first, (d, c, b, a))
 
 
 @routine
-def _finish_run(keys: IntMatrix, start: int, first: tuple, second: tuple) -> None:
+def _finish_run(keys: np.ndarray, start: int, first: tuple, second: tuple) -> None:
     """Store in order eight rows that rise and then fall, or a rotation of such."""
     a, e = _in_order(first[0], second[0])
     b, f = _in_order(first[1], second[1])
@@ -57,7 +65,7 @@ def _finish_run(keys: IntMatrix, start: int, first: tuple, second: tuple) -> Non
 
 
 @routine
-def _finish_four(keys: IntMatrix, start: int, a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> None:
+def _finish_four(keys: np.ndarray, start: int, a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> None:
     a, c = _in_order(a, c)
     b, d = _in_order(b, d)
     _store_in_order(keys, start, start + 1, a, b)
@@ -75,17 +83,17 @@ def _sort_four(four: tuple) -> tuple:
 
 
 @routine
-def _load_four(keys: IntMatrix, row: int) -> tuple:
+def _load_four(keys: np.ndarray, row: int) -> tuple:
     return load(keys, row), load(keys, row + 1), load(keys, row + 2), load(keys, row + 3)
 
 
 @routine
-def _exchange(keys: IntMatrix, lower: int, upper: int) -> None:
+def _exchange(keys: np.ndarray, lower: int, upper: int) -> None:
     _store_in_order(keys, lower, upper, load(keys, lower), load(keys, upper))
 
 
 @routine
-def _store_in_order(keys: IntMatrix, lower: int, upper: int, a: Lanes, b: Lanes) -> None:
+def _store_in_order(keys: np.ndarray, lower: int, upper: int, a: Lanes, b: Lanes) -> None:
     a, b = _in_order(a, b)
     store(keys, lower, a)
     store(keys, upper, b)
@@ -93,4 +101,4 @@ def _store_in_order(keys: IntMatrix, lower: int, upper: int, a: Lanes, b: Lanes)
 
 @routine
 def _in_order(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
-    return where(a < b, a, b), where(a < b, b, a)
+    return where(a < b, a, b), where(a > b, a, b)

@@ -4,10 +4,10 @@ import numpy as np
 
 from ensdist.trees.criterion import balance, imbalance
 from ensdist.trees.draws import uniform
-from ensdist.trees.jit import Floats, routine
+from ensdist.trees.jit import Floats, Indices, routine
 from ensdist.trees.lanes import LANES, as_double, as_single, load, spread, store, where
 from ensdist.trees.tiles import Tiles
-from ensdist.trees.workspace import Rows, Workspace
+from ensdist.trees.workspace import Workspace
 
 
 @routine
@@ -20,7 +20,7 @@ def random_cut(lowest: float, highest: float, seed: int, feature: int) -> float:
 
 @routine
 def score_tile(
-    tiles: Tiles, work: Workspace, rows: Rows, totals: Floats, tile: int, seed: int
+    tiles: Tiles, work: Workspace, rows: Indices, totals: Floats, tile: int, seed: int
 ) -> None:
     """Set the score and the cut of a tile's eight features, for about the cost of one."""
     values = tiles[tile]

@@ -5,13 +5,14 @@ would change the trees, and a call to them costs more than the work on a 3 x 3 m
 """
 
 import math
+from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from ensdist.trees.draws import below, child_seed, shuffle_step
-from ensdist.trees.jit import Floats, Ints, Matrix, array_of, kernel, routine
-from ensdist.trees.lanes import LANES
+from ensdist.trees.jit import Indices, Ints, Matrix, array_of, kernel, routine
+from ensdist.trees.lanes import LANES, Lanes, as_single, gather, load, pick, spread, store
 from ensdist.trees.tiles import Tiles
 
 # An unpickled array can be read-only.
@@ -33,18 +34,19 @@ class Rotation(NamedTuple):
         return _rotate(columns, self.order, self.axes)
 
 
-def draw_rotation(
-    columns: Matrix, labels: Ints, n_classes: int, group_size: int, seed: int
-) -> Rotation:
-    """Draw a rotation for values of shape (features, rows), in which every class occurs."""
-    by_class = np.argsort(labels, kind="stable").astype(np.int32)
-    class_sizes = np.bincount(labels, minlength=n_classes).astype(np.int32)
-    return Rotation(*_draw(columns, by_class, class_sizes, min(group_size, len(columns)), seed))
+def draw_rotations(
+    columns: Matrix, labels: Ints, group_size: int, seeds: Iterator[int]
+) -> Iterator[Rotation]:
+    """A rotation for each seed, of values of shape (features, rows). Every class must occur."""
+    by_class = np.argsort(labels, kind="stable").astype(np.uint32)
+    class_ends = np.bincount(labels).cumsum().astype(np.uint32)
+    for seed in seeds:
+        yield Rotation(*_draw(columns, by_class, class_ends, min(group_size, len(columns)), seed))
 
 
 @kernel
 def _draw(
-    columns: Matrix, by_class: Ints, class_sizes: Ints, group_size: int, seed: int
+    columns: Matrix, by_class: Indices, class_ends: Indices, group_size: int, seed: int
 ) -> tuple[Ints, Matrix]:
     n_features, n_rows = columns.shape
     order = np.empty(n_features, np.int32)
@@ -53,23 +55,23 @@ def _draw(
     for position in range(n_features):
         shuffle_step(order, n_features, position, child_seed(seed, 0))
     axes = np.zeros((n_features, group_size))
-    pool, sample = np.empty(n_rows, np.int32), np.empty(n_rows, np.int32)
-    centred, scatter = np.empty((group_size, n_rows)), np.empty((group_size, group_size))
+    pool, sample = np.empty(n_rows, np.uint32), np.empty(n_rows + LANES, np.uint32)
+    shifted, scatter = np.empty((group_size, n_rows + LANES)), np.empty((group_size, group_size))
     for start in range(0, n_features, group_size):
         group, group_seed = order[start : start + group_size], child_seed(seed, 1 + start)
-        n_pooled = _pool_classes(by_class, class_sizes, pool, child_seed(group_seed, 0))
-        n_drawn, row_seed = math.ceil(_SAMPLE_SHARE * n_pooled), child_seed(group_seed, 1)
-        for draw in range(n_drawn):
-            sample[draw] = pool[below(row_seed, draw, n_pooled)]
-        _fill_scatter(columns, group, sample[:n_drawn], centred, scatter)
+        n_pooled = _pool_classes(by_class, class_ends, pool, child_seed(group_seed, 0))
+        size, row_seed = math.ceil(_SAMPLE_SHARE * n_pooled), child_seed(group_seed, 1)
+        for draw in range(size):
+            sample[draw] = pool[np.uint64(below(row_seed, draw, n_pooled))]
+        _fill_scatter(columns, group, sample, size, shifted, scatter)
         _principal_axes(scatter, axes[start : start + len(group)])
     return order, axes
 
 
 @routine
-def _pool_classes(by_class: Ints, class_sizes: Ints, pool: Ints, seed: int) -> int:
+def _pool_classes(by_class: Indices, class_ends: Indices, pool: Indices, seed: int) -> int:
     """List the rows of one class of two, or of a non-empty set of more. Returns their number."""
-    n_classes, count, attempt = len(class_sizes), 0, 0
+    n_classes, count, attempt = len(class_ends), 0, 0
     while count == 0:
         start = 0
         for label in range(n_classes):
@@ -78,45 +80,47 @@ def _pool_classes(by_class: Ints, class_sizes: Ints, pool: Ints, seed: int) -> i
             else:
                 chosen = below(seed, attempt, n_classes) == label
             if chosen:
-                for i in range(class_sizes[label]):
-                    pool[np.uint64(count + i)] = by_class[np.uint64(start + i)]
-                count += class_sizes[label]
-            start += class_sizes[label]
+                rows, free = by_class[start : class_ends[label]], pool[count:]
+                for i in range(len(rows)):
+                    free[i] = rows[i]
+                count += len(rows)
+            start = class_ends[label]
         attempt += 1
     return count
 
 
 @routine
 def _fill_scatter(
-    columns: Matrix, group: Ints, sample: Ints, centred: Matrix, scatter: Matrix
+    columns: Matrix, group: Ints, sample: Indices, size: int, shifted: Matrix, scatter: Matrix
 ) -> None:
-    """The covariance of a group's features over the sample, up to a factor."""
+    """The covariance of a group's features over `sample[:size]`, up to a factor.
+
+    Values are measured from the first row of the sample. That keeps the subtraction of the means
+    accurate, gives a constant feature exactly no variance, and lets that row be the padding.
+    """
+    store(sample, size, spread(sample[0]))
+    last = shifted.shape[1] - 1  # where each feature's sum is kept
     for i in range(len(group)):
-        # Measured from one of its own values, a constant feature has a variance of exactly zero.
-        values = columns[group[i]]
-        origin, total = values[sample[0]], 0.0
-        for draw in range(len(sample)):
-            centred[i, draw] = values[np.uint32(sample[draw])] - origin
-            total += centred[i, draw]
-        mean = total / len(sample)
-        for draw in range(len(sample)):
-            centred[i, draw] -= mean
+        values, total = columns[group[i]], spread(0.0)
+        for start in range(0, size, LANES):
+            eight = gather(values, 0, load(sample, start)) - values[sample[0]]
+            store(shifted[i], start, eight)
+            total += eight
+        shifted[i, last] = _sum_of(total)
         for j in range(i + 1):
-            scatter[i, j] = scatter[j, i] = _dot(centred[i], centred[j], len(sample))
+            products = spread(0.0)
+            for start in range(0, size, LANES):
+                products += load(shifted[i], start) * load(shifted[j], start)
+            means = shifted[i, last] * shifted[j, last] / size
+            scatter[i, j] = scatter[j, i] = _sum_of(products) - means
 
 
 @routine
-def _dot(a: Floats, b: Floats, length: int) -> float:
-    """In four running sums, so that an addition need not wait for the one before."""
-    s0 = s1 = s2 = s3 = 0.0
-    for quad in range(length // 4):
-        s0 += a[4 * quad] * b[4 * quad]
-        s1 += a[4 * quad + 1] * b[4 * quad + 1]
-        s2 += a[4 * quad + 2] * b[4 * quad + 2]
-        s3 += a[4 * quad + 3] * b[4 * quad + 3]
-    for i in range(length - length % 4, length):
-        s0 += a[i] * b[i]
-    return (s0 + s1) + (s2 + s3)
+def _sum_of(lanes: Lanes) -> float:
+    total = 0.0
+    for lane in range(LANES):
+        total += pick(lanes, lane)
+    return total
 
 
 @routine
@@ -178,17 +182,28 @@ def _fix_order_and_signs(scatter: Matrix, axes: Matrix) -> None:
 @kernel
 def _rotate(columns: Matrix, order: _Order, axes: _Axes) -> Tiles:
     n_features, n_rows = columns.shape
-    group_size = axes.shape[1]
-    tiles = np.zeros(((n_features + LANES - 1) // LANES, n_rows, LANES), np.float32)
-    rotated = np.empty(n_rows)
-    for feature in range(n_features):
-        start = feature - feature % group_size
+    tiles = np.empty(((n_features + LANES - 1) // LANES, n_rows, LANES), np.float32)
+    # A tile's features are worked out as rows of `rotated`, and then transposed.
+    rotated, offsets = np.empty((LANES, n_rows)), np.empty(LANES, np.uint32)
+    for tile in range(len(tiles)):
+        for lane in range(LANES):
+            offsets[lane] = lane * n_rows
+            _combine(columns, order, axes, tile * LANES + lane, rotated[lane])
+        places, values = load(offsets, 0), tiles[tile]
         for row in range(n_rows):
-            rotated[row] = 0.0
-        for k in range(min(group_size, n_features - start)):
-            source, weight = np.uint32(order[start + k]), axes[feature, k]
-            for row in range(n_rows):
-                rotated[row] += weight * columns[source, row]
-        for row in range(n_rows):
-            tiles[feature // LANES, row, feature % LANES] = rotated[row]
+            store(values, row, as_single(gather(rotated, row, places)))
     return tiles
+
+
+@routine
+def _combine(columns: Matrix, order: _Order, axes: _Axes, feature: int, out: np.ndarray) -> None:
+    """One rotated feature, or zeros for a spare lane."""
+    for row in range(len(out)):
+        out[row] = 0.0
+    if feature < len(axes):
+        start = feature - feature % axes.shape[1]
+        group = order[start : start + axes.shape[1]]
+        for k in range(len(group)):
+            source, weight = columns[group[k]], axes[feature, k]
+            for row in range(len(out)):
+                out[row] += weight * source[row]

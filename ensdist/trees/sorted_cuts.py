@@ -8,17 +8,17 @@ it is the row's place in the node.
 import numpy as np
 
 from ensdist.trees.criterion import NO_CUT, balance, imbalance
-from ensdist.trees.jit import Floats, Ints, routine
-from ensdist.trees.lanes import as_double, load, spread, store, where
+from ensdist.trees.jit import Floats, Indices, routine
+from ensdist.trees.lanes import LANES, as_double, as_signed, gather, load, spread, store, where
 from ensdist.trees.network import RUN, sort_columns
 from ensdist.trees.ranks import Ranks
-from ensdist.trees.workspace import Rows, Workspace
+from ensdist.trees.workspace import Workspace
 
 _LAST_KEY = np.iinfo(np.int32).max
 
 
 @routine
-def tag_rows(work: Workspace, rows: Rows, counted: bool) -> None:
+def tag_rows(work: Workspace, rows: Indices, counted: bool) -> None:
     for i in range(len(rows)):
         if counted:
             work.tags[i] = 2 * int(work.sums[rows[i], 0]) + (work.sums[rows[i], 1] > 0)
@@ -30,17 +30,22 @@ def tag_rows(work: Workspace, rows: Rows, counted: bool) -> None:
 def score_by_sorting(
     ranks: Ranks,
     work: Workspace,
-    rows: Rows,
+    rows: Indices,
     totals: Floats,
-    features: Ints,
+    features: Indices,
     tag_bits: int,
     counted: bool,
 ) -> None:
     """Set the score and the cut of up to eight features."""
-    for lane in range(len(features)):
-        codes = ranks.codes[features[lane]]
-        for i in range(len(rows)):
-            work.keys[i, lane] = (codes[rows[i]] << tag_bits) | work.tags[i]
+    n_rows = ranks.bins.shape[1]
+    for lane in range(LANES):
+        feature = features[min(lane, len(features) - 1)]
+        work.lane_ints[lane] = (feature // LANES) * n_rows * LANES + feature % LANES
+        work.keys[0, lane] = ranks.first_bin[feature]
+    places, first_bins = load(work.lane_ints, 0), load(work.keys, 0)
+    for i in range(len(rows)):
+        bins = as_signed(gather(ranks.bins, rows[i] * LANES, places))
+        store(work.keys, i, (bins - first_bins) << tag_bits | work.tags[i])
     length = len(rows) + -len(rows) % RUN
     for i in range(len(rows), length):
         store(work.keys, i, spread(np.int32(_LAST_KEY)))
@@ -67,7 +72,7 @@ def _scan_counts(work: Workspace, n_rows: int, totals: Floats, tag_bits: int) ->
         key = load(work.keys, i)
         count = (key & ((1 << tag_bits) - 1)) >> 1
         left_count += count
-        left_positives += count * (key & 1)
+        left_positives += where(key & 1 != 0, count, 0)
         left = as_double(left_count)
         score = imbalance(as_double(left_positives), left, positives, weight) / balance(
             left, weight
@@ -81,7 +86,7 @@ def _scan_counts(work: Workspace, n_rows: int, totals: Floats, tag_bits: int) ->
 
 
 @routine
-def _scan_sums(work: Workspace, rows: Rows, totals: Floats, tag_bits: int, lane: int) -> None:
+def _scan_sums(work: Workspace, rows: Indices, totals: Floats, tag_bits: int, lane: int) -> None:
     """As `_scan_counts` for one lane, with any weights and any number of targets."""
     left, width = work.left, len(totals) - 1
     for column in range(width):

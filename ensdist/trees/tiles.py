@@ -12,6 +12,8 @@ from ensdist.trees.jit import array_of
 from ensdist.trees.lanes import LANES
 
 Tiles = Annotated[np.ndarray, array_of(np.float32, 3)]
+#: A set of features: a byte for each tile, with lane 0 in the lowest bit.
+Masks = Annotated[np.ndarray, array_of(np.uint8)]
 
 LARGEST = float(np.finfo(np.float32).max)
 
@@ -22,3 +24,8 @@ def to_tiles(X: np.ndarray) -> Tiles:
     padded = np.zeros((n_rows, n_features + -n_features % LANES), np.float32)
     padded[:, :n_features] = np.clip(X, -LARGEST, LARGEST)
     return np.ascontiguousarray(padded.reshape(n_rows, -1, LANES).swapaxes(0, 1))
+
+
+def to_masks(chosen: np.ndarray) -> Masks:
+    """The set of the features whose flag is true."""
+    return np.packbits(chosen, bitorder="little")

@@ -13,6 +13,9 @@ NODE = np.dtype([("threshold", np.float64), ("feature", np.uint32), ("left", np.
 
 # An unpickled array can be read-only.
 _Nodes = Annotated[np.ndarray, array_of(NODE, readonly=True)]
+_Values = Annotated[np.ndarray, array_of(np.float64, 2, readonly=True)]
+_Labels = Annotated[np.ndarray, array_of(np.int32, readonly=True)]
+_Leaves = Annotated[np.ndarray, array_of(np.int64)]
 
 
 class Tree(NamedTuple):
@@ -23,40 +26,52 @@ class Tree(NamedTuple):
     #: (nodes,): the most frequent class, the first on a tie. Empty for a regression.
     labels: np.ndarray
 
-    def leaves(self, tiles: Tiles) -> np.ndarray:
-        return _find_leaves(self.nodes, tiles)
-
     def predict(self, tiles: Tiles) -> np.ndarray:
-        return self.values.take(self.leaves(tiles), axis=0)
+        return self.values.take(_leaves(self.nodes, tiles), axis=0)
 
     def vote(self, tiles: Tiles) -> Ints:
-        return self.labels.take(self.leaves(tiles))
+        return self.labels.take(_leaves(self.nodes, tiles))
+
+    def poll(self, tiles: Tiles, total: Matrix) -> Ints:
+        """`vote`, while adding `predict` to `total`."""
+        return _collect(self.values, self.labels, _leaves(self.nodes, tiles), total)
 
 
 @kernel
-def _find_leaves(nodes: _Nodes, tiles: Tiles) -> np.ndarray:
-    """Move all rows down a level at a time.
+def _leaves(nodes: _Nodes, tiles: Tiles) -> np.ndarray:
+    """The leaf of each row. All rows move down a level at a time.
 
     Following one row to its leaf would wait for each load and guess each turn. Here the steps
     are independent and nothing branches.
     """
     n_moving = tiles.shape[1]
-    reached = np.zeros(n_moving, np.uint64)
-    moving = np.empty(n_moving, np.uint32)
+    reached, moving = np.zeros(n_moving, np.int64), np.empty(n_moving, np.uint32)
+    at, goes_on = np.zeros(n_moving, np.uint32), np.empty(n_moving, np.bool_)
     for row in range(n_moving):
         moving[row] = row
     while n_moving and nodes[0].left:
+        for i in range(n_moving):
+            node = nodes[at[i]]
+            value = tiles[node.feature // LANES, moving[i], node.feature % LANES]
+            at[i] = node.left + (value > node.threshold)
+            goes_on[i] = nodes[at[i]].left != 0
         kept = np.uint64(0)
         for i in range(n_moving):
-            row = moving[i]
-            node = nodes[reached[row]]
-            value = tiles[node.feature // np.uint32(LANES), row, node.feature % np.uint32(LANES)]
-            child = np.uint64(node.left + (value > node.threshold))
-            reached[row] = child
-            moving[kept] = row
-            kept += np.uint64(nodes[child].left != 0)
+            row, index, more = moving[i], at[i], goes_on[i]
+            reached[row], moving[kept], at[kept] = index, row, index
+            kept += np.uint64(more)
         n_moving = np.int64(kept)
-    return reached.view(np.int64)
+    return reached
+
+
+@kernel
+def _collect(values: _Values, labels: _Labels, leaves: _Leaves, total: Matrix) -> Ints:
+    votes = np.empty(len(leaves), np.int32)
+    for row in range(len(leaves)):
+        votes[row] = labels[leaves[row]]
+        for label in range(total.shape[1]):
+            total[row, label] += values[leaves[row], label]
+    return votes
 
 
 @kernel

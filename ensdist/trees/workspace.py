@@ -1,69 +1,70 @@
-"""The workspace: the arrays that a grower reuses from node to node and from tree to tree."""
+"""The workspace: the arrays that growing a tree reuses from node to node."""
 
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ensdist.trees.jit import Flags, Floats, IntMatrix, Ints, Matrix, Singles, array_of
+from ensdist.trees.jit import Flags, Floats, Indices, Ints, Matrix, Singles, allocator
 from ensdist.trees.lanes import LANES
-from ensdist.trees.tiles import Tiles
+from ensdist.trees.network import RUN
 from ensdist.trees.tree import NODE
-
-#: Unsigned, which spares each use as an index Numba's test for a negative one.
-Rows = Annotated[np.ndarray, array_of(np.uint32)]
 
 
 class Workspace(NamedTuple):
     # The tree so far, and the totals of each node's sums.
-    nodes: Annotated[np.ndarray, array_of(NODE)]
+    nodes: np.ndarray
     totals: Matrix
     # Nodes that wait to be split: index, start and stop in `rows`, depth, seed.
-    waiting: Annotated[np.ndarray, array_of(np.int64, 2)]
-    # By row: the criterion's sums; the rows grouped by node; room for regrouping them.
+    waiting: np.ndarray
+    # The criterion's sums by row, and the rows grouped by node.
     sums: Matrix
-    rows: Rows
-    spare_rows: Rows
+    rows: Indices
+    # Room for regrouping rows: those that go right, and the values that decide it.
+    right_rows: Indices
+    values: Singles
     # The features that vary in the node, in ascending order and in the order of trying.
-    varying: Ints
-    order: Ints
-    # By feature: the score and the place of its cut. By tile: whether it has been scored.
+    varying: Indices
+    order: Indices
+    # By feature, the score and the place of its cut. By tile, whether they are known.
     scores: Floats
     cuts: Singles
     scored: Flags
-    # The node's sums by bin, and by feature the lowest and highest bin in use.
-    histogram: Matrix
-    low: Rows
-    high: Rows
+    # (targets, bins, 2): the node's weight and sum in each bin. By feature, its range of bins.
+    histogram: np.ndarray
+    low: Indices
+    high: Indices
     # Eight features' sorting keys, and the low bits of those of each row.
-    keys: IntMatrix
+    keys: np.ndarray
     tags: Ints
-    # The sums to the left of a cut, and room for taking lanes apart.
+    # The sums to the left of a cut, and room for putting lanes together and taking them apart.
     left: Floats
     lane_floats: Floats
     lane_ints: Ints
 
 
-def make_workspace(tiles: Tiles, n_targets: int, n_bins: int) -> Workspace:
-    n_tiles, n_rows, _ = tiles.shape
+@allocator
+def make_workspace(sums: Matrix, n_tiles: int, n_bins: int) -> Workspace:
+    n_rows, width = sums.shape
     n_features = n_tiles * LANES
     return Workspace(
         nodes=np.empty(2 * n_rows, NODE),
-        totals=np.empty((2 * n_rows, n_targets + 2)),
+        totals=np.empty((2 * n_rows, width)),
         waiting=np.empty((n_rows + 1, 5), np.int64),
-        sums=np.empty((n_rows, n_targets + 2)),
+        sums=sums,
         rows=np.empty(n_rows, np.uint32),
-        spare_rows=np.empty(n_rows, np.uint32),
-        varying=np.empty(n_features + 1, np.int32),
-        order=np.empty(n_features, np.int32),
+        right_rows=np.empty(n_rows, np.uint32),
+        values=np.empty(n_rows, np.float32),
+        varying=np.empty(n_features + LANES, np.uint32),
+        order=np.empty(n_features, np.uint32),
         scores=np.empty(n_features),
         cuts=np.empty(n_features, np.float32),
-        scored=np.empty(n_tiles, bool),
-        histogram=np.empty((n_bins, n_targets + 1)),
+        scored=np.empty(n_tiles, np.bool_),
+        histogram=np.empty((width - 2, n_bins, 2)),
         low=np.empty(n_features, np.uint32),
         high=np.empty(n_features, np.uint32),
-        keys=np.empty((n_rows + LANES, LANES), np.int32),
+        keys=np.empty((n_rows + RUN, LANES), np.int32),
         tags=np.empty(n_rows, np.int32),
-        left=np.empty(n_targets + 2),
+        left=np.empty(width),
         lane_floats=np.empty(LANES),
         lane_ints=np.empty(LANES, np.int32),
     )

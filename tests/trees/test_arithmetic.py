@@ -1,0 +1,71 @@
+"""The ranks, draws and functions that stand in for NumPy's."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy import special, stats
+
+from ensdist.trees.boosting import log, softmax, working_response
+from ensdist.trees.draws import draw_bootstrap, draw_subset, draw_weighted, seed_stream
+from ensdist.trees.ranks import find_sparse, rank
+from ensdist.trees.tiles import to_tiles
+from tests.trees import naive
+
+singles = st.floats(width=32, allow_nan=False, allow_infinity=False)
+shapes = st.tuples(st.integers(1, 150), st.integers(1, 20))
+
+
+@given(X=arrays(np.float32, shapes, elements=singles, fill=st.just(0.0) | singles))
+def test_bins_number_the_distinct_values_in_order(X):
+    tiles = to_tiles(X)
+    for sparse in (find_sparse(tiles), np.zeros(len(tiles), bool)):
+        ranks = rank(tiles, sparse)
+        for feature, column in enumerate(X.T):
+            levels, codes = np.unique(column, return_inverse=True)
+            first, last = ranks.first_bin[feature : feature + 2]
+            assert ranks.levels[first:last].tolist() == levels.tolist()
+            assert (ranks.bins[feature // 8, :, feature % 8] == first + codes).all()
+
+
+@given(x=st.floats(1e-300, 1e300) | st.floats(0.5, 2))
+def test_log(x):
+    assert log(x) == pytest.approx(np.log(x), rel=1e-15, abs=0)
+
+
+@given(scores=arrays(float, (3, 9), elements=st.floats(-1e4, 1e4) | st.floats(-30, 30)))
+def test_softmax(scores):
+    np.testing.assert_allclose(softmax(scores), special.softmax(scores, 0), rtol=2e-15, atol=1e-300)
+
+
+def test_the_working_response_is_bounded_at_certainty():
+    proba, labels = np.array([0.0, 0, 1, 1, 0.5]), np.array([0, 1, 0, 1, 1], np.int32)
+    targets, weights = working_response(proba, labels, 1)
+    assert targets.tolist() == [-1, 3, -3, 1, 2]
+    assert weights.tolist() == [1e-10] * 4 + [0.25]
+
+
+def test_the_seed_stream_is_splitmix64():
+    seeds = [seed for seed, _ in zip(seed_stream(0), range(300), strict=False)]
+    assert seeds[0] == 0xE220A8397B1DCDAF >> 1  # the generator's well-known first output
+    assert seeds == [naive.child_seed(0, index) for index in range(300)]
+
+
+@given(seed=st.integers(0, 2**63 - 1), n=st.integers(1, 200))
+def test_weighted_draws_invert_the_cumulative_weights(seed, n):
+    rng = np.random.default_rng(seed)
+    weights = rng.random(n) ** 20 * (rng.random(n) < 0.7)
+    weights[rng.integers(n)] = 0.1
+    ends = weights.cumsum()
+    rows = ends.searchsorted([naive.uniform(seed, i) * ends[-1] for i in range(n)], side="right")
+    assert draw_weighted(weights, seed).tolist() == np.bincount(rows, minlength=n).tolist()
+
+
+@pytest.mark.parametrize(
+    ("draw", "size"), [(lambda s: draw_bootstrap(30, s), 30), (lambda s: draw_subset(30, 7, s), 7)]
+)
+def test_every_row_is_as_likely_as_another(draw, size):
+    counts = np.array([draw(seed) for seed in range(2000)])
+    assert (counts.sum(axis=1) == size).all()
+    assert stats.chisquare(counts.sum(axis=0)).pvalue > 0.01
