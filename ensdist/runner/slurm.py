@@ -141,11 +141,8 @@ def _job_script(address: str, security: Security, cores: int, memory: int) -> st
     from dask_jobqueue.slurm import SLURMJob
 
     # SLURM shows a script only to its owner and the operators, and a killed run leaves no key file.
-    secrets = {
-        "CA_FILE": security.tls_ca_file,
-        "WORKER__CERT": security.tls_worker_cert,
-        "WORKER__KEY": security.tls_worker_key,
-    }
+    tls = security.get_tls_config_for_role("worker")
+    secrets = {"CA_FILE": tls["ca_file"], "WORKER__CERT": tls["cert"], "WORKER__KEY": tls["key"]}
     exports = [
         f"export DASK_DISTRIBUTED__COMM__TLS__{name}={shlex.quote(pem)}"
         for name, pem in secrets.items()
