@@ -116,7 +116,8 @@ def _serve() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     try:
         _check_reach(order)
-        with cluster.connect() as client, order.job.open_store() as (writer, work):
+        # The lease outlasts the cluster: it tells that one's errors, and `cancel` awaits its end.
+        with order.job.open_store() as (writer, work), cluster.connect() as client:
             logging.getLogger("ensdist").addHandler(_IntoLease(writer.lease.holder))
             with answer:
                 answer.write(_STARTED)
@@ -135,7 +136,8 @@ def _check_reach(order: _Order) -> None:
     if holder is None or holder.token != order.token:
         raise InputError(
             f"The cluster cannot reach the store {order.job.store} ({cause}). Use a path that the "
-            "scheduler's host shares with this one, or s3://, or run without --detach."
+            "scheduler's host shares with this one, or s3:// with the keys in the scheduler's "
+            "environment, or run without --detach."
         )
 
 
