@@ -162,6 +162,13 @@ class _GuardedStore(WrapperStore):
     def with_read_only(self, read_only: bool = False) -> Any:
         return self._location.zarr(self._prefix, read_only=True) if read_only else self
 
+    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Buffer | None:
+        try:
+            return await super().get(key, prototype, byte_range)
+        except Exception:
+            await asyncio.to_thread(self._guard)  # explains a store that has gone out of reach
+            raise
+
     async def set(self, key: str, value: Buffer) -> None:
         key = _join(self._prefix, key)
         await asyncio.to_thread(self._location.write, key, value.to_bytes(), self._guard)

@@ -1,6 +1,7 @@
 """Where a store is, a folder or an S3 prefix, and how its files are read and written there."""
 
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
@@ -98,8 +99,9 @@ class Folder:
 class Bucket:
     """Endpoint and keys come from the usual AWS variables and files."""
 
-    # A cached listing would hide another writer's lease.
-    _OPTIONS: dict[str, Any] = {"use_listings_cache": False}  # noqa: RUF012
+    # A cached listing would hide another writer's lease, and a file that is fetched in several
+    # parts at once could be half old and half new.
+    _OPTIONS: dict[str, Any] = {"use_listings_cache": False, "max_concurrency": 1}  # noqa: RUF012
 
     def __init__(self, name: str) -> None:
         try:
@@ -110,15 +112,20 @@ class Bucket:
             ) from None
         self.name = name
         self.url = name.rstrip("/")
-        self._fs = S3FileSystem(skip_instance_cache=True, **self._OPTIONS)
+        # s3fs would take these for patterns, and delete whatever matches.
+        if not re.fullmatch(r"s3://[\w.-]+(/[^/*?[\]]+)*", self.url) or "::" in name:
+            raise InputError(
+                f"Store {name}: write s3://BUCKET/NAME, with no * ? [ ] or :: and no empty part."
+            )
+        self._fs = S3FileSystem(**self._OPTIONS)
 
     def read(self, key: str) -> bytes | None:
-        with _explained(self.name, Exception), suppress(FileNotFoundError):
+        with self._asking():
             return self._fs.cat_file(f"{self.url}/{key}")
         return None
 
     def names(self, prefix: str = "") -> list[str]:
-        with _explained(self.name, Exception), suppress(FileNotFoundError):
+        with self._asking():
             paths = self._fs.ls(f"{self.url}/{prefix}".rstrip("/"), detail=False)
             return sorted(filter(None, (path.rpartition("/")[2] for path in paths)))
         return []
@@ -133,14 +140,15 @@ class Bucket:
             try:
                 self._fs.pipe_file(f"{self.url}/{key}", data, mode="create")
             except OSError:
-                # Servers differ in how they refuse a second creation.
-                if self.read(key) is None:
+                # Servers differ in how they refuse a second creation, and it may have been our own
+                # request, sent again after its answer was lost.
+                if (found := self.read(key)) is None:
                     raise
-                return False
+                return found == data
         return True
 
     def remove(self, key: str) -> None:
-        with _explained(self.name, Exception), suppress(FileNotFoundError):
+        with self._asking():
             self._fs.rm(f"{self.url}/{key}", recursive=True)
 
     def zarr(self, prefix: str, *, read_only: bool) -> "Store":
@@ -148,6 +156,17 @@ class Bucket:
 
         url = f"{self.url}/{prefix}".rstrip("/")
         return FsspecStore.from_url(url, storage_options=self._OPTIONS, read_only=read_only)
+
+    @contextmanager
+    def _asking(self) -> Iterator[None]:
+        """A missing file is an answer, but s3fs reports a missing bucket in the same way."""
+        with _explained(self.name, Exception):
+            try:
+                yield
+            except FileNotFoundError as error:
+                response = getattr(error.__cause__, "response", {})
+                if response.get("Error", {}).get("Code") == "NoSuchBucket":
+                    raise
 
 
 Location = Folder | Bucket
