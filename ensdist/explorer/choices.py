@@ -57,7 +57,7 @@ class Choices:
         key: str,
         title: str,
         options: Mapping[str, str] | Iterable[str],
-        default: str | None = None,
+        default: str = "",
     ) -> Menu:
         """One of the options; by default the first."""
         labels = dict(options) if isinstance(options, Mapping) else {name: name for name in options}
@@ -83,7 +83,7 @@ class Choices:
             if allows(asked := float(self.honoured[key][-1])):
                 numbers.add(asked)
                 self.honoured[key] = [repr(asked)]
-        return self.one(key, title, {repr(x): f"{x:g}" for x in sorted(numbers)}, repr(default))
+        return self.one(key, title, {repr(x): f"{x:.15g}" for x in sorted(numbers)}, repr(default))
 
     def some(self, key: str, title: str, options: list[str]) -> Checklist:
         """Any of the options; by default all. A query says "none" with one empty value."""

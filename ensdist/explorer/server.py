@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import gc
 import re
 import socket
 import threading
@@ -39,7 +40,7 @@ def serve(
     watcher, stop = Watcher(store, wait=wait), threading.Event()
 
     def open_page(document: Document) -> None:
-        arguments = document.session_context.request.arguments  # type: ignore[union-attr]
+        arguments = document.session_context.request.arguments
         query = {key: [v.decode(errors="replace") for v in raw] for key, raw in arguments.items()}
         Page(document, watcher, query)
 
@@ -58,6 +59,8 @@ def serve(
         announce(f"http://[{name}]:{bound}/" if ":" in name else f"http://{name}:{bound}/")
         await asyncio.Event().wait()
 
+    # Else every few redraws the collector goes through all that was imported, in about 0.15 s.
+    gc.freeze()
     threading.Thread(target=watcher.watch, args=(stop,), daemon=True).start()
     try:
         asyncio.run(listen())

@@ -3,17 +3,36 @@
 Bokeh reads a string between dollar signs as TeX in titles, axis labels and overridden ticks. So an
 axis label is `PlainText`, and names reach an axis through a formatter. Tooltips escape their
 columns by themselves.
+
+Figures are put together from `bokeh.models`. A redraw's time goes into making and sending models,
+and `bokeh.plotting` makes about twice as many.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from bokeh.models import CustomJSTickFormatter, FixedTicker, HoverTool, PlainText, Span
-from bokeh.plotting import figure
+from bokeh.models import (
+    BasicTicker,
+    ColumnDataSource,
+    CustomJSTickFormatter,
+    FixedTicker,
+    Grid,
+    HoverTool,
+    LinearAxis,
+    PlainText,
+    Plot,
+    Range1d,
+    Scatter,
+    Slope,
+    Span,
+)
 from numpy.typing import ArrayLike
 
 from ensdist.plots.palette import Style
+
+#: The values at an axis' start and at its end.
+Extent: TypeAlias = Sequence[float]
 
 INK, MUTED, FAINT = "#1f2733", "#7b8596", "#e9edf3"
 BETTER, WORSE = "#1f5fae", "#c8551b"
@@ -21,54 +40,62 @@ FONT = "system-ui, sans-serif"
 #: The height of a row that holds a name, in pixels.
 ROW = 23
 _LONGEST_NAME = 26
+_AXIS: dict[str, Any] = {
+    "axis_label_text_font": FONT,
+    "axis_label_text_font_size": "12px",
+    "axis_label_text_font_style": "normal",
+    "major_label_text_font": FONT,
+    "major_label_text_font_size": "12px",
+    "major_label_text_color": INK,
+    "major_tick_in": 0,
+    "minor_tick_line_color": None,
+}
 
 
-def canvas(height: int, x_label: str = "", y_label: str = "", **options: Any) -> Any:
-    """An empty figure, as wide as its card."""
-    plot = figure(
+def canvas(height: int, x: Extent, y: Extent, **options: Any) -> Plot:
+    """A figure without axes, as wide as its card."""
+    return Plot(
         height=height,
         sizing_mode="stretch_width",
-        tools=[],
+        x_range=Range1d(start=x[0], end=x[1]),
+        y_range=Range1d(start=y[0], end=y[1]),
+        title=None,
         toolbar_location=None,
         outline_line_color=None,
         **options,
     )
-    for axis, label in ((plot.xaxis, x_label), (plot.yaxis, y_label)):
-        axis.update(
-            axis_label=PlainText(label) if label else None,
-            axis_label_text_font=FONT,
-            axis_label_text_font_size="12px",
-            axis_label_text_font_style="normal",
-            major_label_text_font=FONT,
-            major_label_text_font_size="12px",
-            major_label_text_color=INK,
-            axis_line_color=MUTED,
-            major_tick_line_color=MUTED,
-            major_tick_in=0,
-            minor_tick_line_color=None,
-        )
-    plot.grid.grid_line_color = FAINT
-    return plot
 
 
-def name_ticks(axis: Any, labels: Iterable[str]) -> None:
-    """Put the labels at 0, 1, 2 and so on."""
-    texts = list(labels)
-    axis.update(
-        ticker=FixedTicker(ticks=list(range(len(texts)))),
-        formatter=CustomJSTickFormatter(args={"texts": texts}, code="return texts[tick]"),
-        axis_line_color=None,
-        major_tick_line_color=None,
-        major_tick_out=0,
+def number_axis(plot: Plot, side: Any, label: str, kind: Any = LinearAxis, **options: Any) -> None:
+    """An axis with its grid lines."""
+    axis = kind(
+        axis_label=PlainText(label),
+        ticker=options.pop("ticker", None) or BasicTicker(desired_num_ticks=5),
+        axis_line_color=MUTED,
+        major_tick_line_color=MUTED,
+        **_AXIS,
+        **options,
     )
+    plot.add_layout(axis, side)
+    plot.add_layout(Grid(axis=axis, dimension=int(side == "left"), grid_line_color=FAINT))
 
 
-def named_rows(names: Sequence[str], x_label: str, **options: Any) -> Any:
-    """A figure with a row for each name. Row 0 is at the top."""
-    rows = (len(names) - 0.4, -0.6)
-    plot = canvas(ROW * len(names) + 65, x_label, y_range=rows, min_border_right=16, **options)
-    name_ticks(plot.yaxis, map(shorten, names))
-    plot.xaxis.ticker.desired_num_ticks = 5
+def name_axis(plot: Plot, side: Any, names: Iterable[str], first: int = 0, **options: Any) -> None:
+    """An axis with the names at consecutive whole numbers."""
+    texts = {str(tick): name for tick, name in enumerate(names, first)}
+    axis = LinearAxis(
+        ticker=FixedTicker(ticks=list(map(int, texts))),
+        formatter=CustomJSTickFormatter(args={"texts": texts}, code="return texts[tick]"),
+        **_AXIS | {"axis_line_color": None, "major_tick_out": 0} | options,
+    )
+    plot.add_layout(axis, side)
+
+
+def plane(height: int, x: Extent, x_label: str, y: Extent, y_label: str) -> Plot:
+    """A figure with two axes of numbers."""
+    plot = canvas(height, x, y, min_border_right=14)
+    number_axis(plot, "below", x_label)
+    number_axis(plot, "left", y_label)
     return plot
 
 
@@ -92,20 +119,26 @@ def looks(styles: Iterable[Style]) -> dict[str, list[str]]:
     }
 
 
-def mark(plot: Any, x: str, y: str, source: Any, size: int = 9) -> Any:
+def mark(plot: Plot, x: str, y: str, source: ColumnDataSource, size: int = 9) -> Any:
     """Each method's marker."""
-    look = {"marker": "marker", "line_color": "color", "fill_color": "fill", "line_width": 1.5}
-    return plot.scatter(x, y, size=size, source=source, **look)
+    glyph = Scatter(
+        x=x, y=y, size=size, marker="marker", line_color="color", fill_color="fill", line_width=1.5
+    )
+    return plot.add_glyph(source, glyph)
 
 
-def hover(plot: Any, renderer: Any, tips: Mapping[str, str]) -> None:
+def hover(plot: Plot, renderer: Any, tips: Mapping[str, str]) -> None:
     """`tips` maps a label to a template, such as "@score{0.000}". Neither may be users' text."""
     plot.add_tools(HoverTool(renderers=[renderer], tooltips=list(tips.items())))
 
 
-def rule(plot: Any, dimension: Any, at: float = 0) -> None:
+def rule(plot: Plot, dimension: Any, at: float = 0) -> None:
     """A line across the figure's "width" or "height"."""
     plot.add_layout(Span(location=at, dimension=dimension, line_color=MUTED, level="underlay"))
+
+
+def diagonal(plot: Plot) -> None:
+    plot.add_layout(Slope(gradient=1, y_intercept=0, line_color=MUTED, line_dash="dashed"))
 
 
 def extent(values: ArrayLike, margin: float = 0.08) -> tuple[float, float]:

@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 from urllib.parse import urlencode
 
 import numpy as np
 import pandas as pd
 from bokeh.colors import RGB
-from bokeh.models import ColumnDataSource, TapTool
+from bokeh.core.properties import value
+from bokeh.models import ColumnDataSource, Plot, Rect, TapTool, Text
 from bokeh.palettes import Blues256
 from numpy.typing import ArrayLike, NDArray
 
-from ensdist.explorer.charts.canvas import FONT, INK, canvas, hover, name_ticks, shorten
+from ensdist.explorer.charts.canvas import FONT, INK, canvas, hover, name_axis, shorten
 
 #: The name of a source whose points can be clicked, and of its column of queries to go to.
 LINKS = "links"
@@ -38,7 +38,7 @@ def heat_map(
     link: Mapping[str, str] | None = None,
     marked: tuple[str, str] | None = None,
     row_height: int = 25,
-) -> Any:
+) -> Plot:
     """A cell for each of `texts`, with its colour and the detail that its tooltip gives.
 
     A click puts the cell's row and column into the query under `keys`, along with `link`.
@@ -63,30 +63,29 @@ def heat_map(
     }
     source = ColumnDataSource(data, name=LINKS)
 
+    plot = _frame(rows, columns, row_height)
+    tile = Rect(x="x", y="y", width=1, height=1, fill_color="fill", line_color="white")
+    tiles = plot.add_glyph(source, tile, nonselection_glyph=None)
+    if len(columns) <= _LEGIBLE_COLUMNS:
+        font = {"text_font": value(FONT), "text_font_size": "10.5px", "text_color": "ink"}
+        numbers = Text(x="x", y="y", text="text", anchor="center", **font)
+        plot.add_glyph(source, numbers, nonselection_glyph=None)
+    if marked in cells:
+        at = [cells.index(marked)]
+        outline = tile.clone(fill_color=None, line_color="#f0a202", line_width=3)
+        plot.add_glyph(ColumnDataSource({"x": x[at], "y": y[at]}), outline)
+    hover(plot, tiles, {"Row": "@row", "Column": "@column", "Result": "@detail"})
+    plot.add_tools(TapTool(renderers=[tiles], mode="replace"))
+    return plot
+
+
+def _frame(rows: list[str], columns: list[str], row_height: int) -> Plot:
     headings = [shorten(name) for name in columns]
     longest = max(map(len, headings))
     is_crowded = longest * len(columns) > 40
-    plot = canvas(
-        row_height * len(rows) + 20 + (7 * longest if is_crowded else 15),
-        x_range=(-0.5, len(columns) - 0.5),
-        y_range=(len(rows) - 0.5, -0.5),
-        x_axis_location="above",
-        max_width=200 + 130 * len(columns),
-    )
-    plot.grid.visible = False
-    name_ticks(plot.xaxis, headings)
-    name_ticks(plot.yaxis, map(shorten, rows))
-    plot.xaxis.major_label_orientation = math.pi / 2 if is_crowded else 0
-
-    tiles = plot.rect("x", "y", 1, 1, fill_color="fill", line_color="white", source=source)
-    tiles.nonselection_glyph = None
-    if len(columns) <= _LEGIBLE_COLUMNS:
-        font = {"text_font": {"value": FONT}, "text_font_size": "10.5px", "text_color": "ink"}
-        numbers = plot.text("x", "y", "text", anchor="center", source=source, **font)
-        numbers.nonselection_glyph = None
-    if marked in cells:
-        at = cells.index(marked)
-        plot.rect([x[at]], [y[at]], 1, 1, fill_color=None, line_color="#f0a202", line_width=3)
-    hover(plot, tiles, {"Row": "@row", "Column": "@column", "Result": "@detail"})
-    plot.add_tools(TapTool(renderers=[tiles], mode="replace"))
+    height = row_height * len(rows) + 20 + (7 * longest if is_crowded else 15)
+    across, down = (-0.5, len(columns) - 0.5), (len(rows) - 0.5, -0.5)
+    plot = canvas(height, across, down, max_width=200 + 130 * len(columns))
+    name_axis(plot, "above", headings, major_label_orientation=math.pi / 2 if is_crowded else 0)
+    name_axis(plot, "left", map(shorten, rows))
     return plot

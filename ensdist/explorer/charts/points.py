@@ -1,10 +1,9 @@
 """Scatter plots whose points are methods or datasets. A drag zooms, and a double click resets."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
+from bokeh.core.properties import field
 from bokeh.events import DoubleTap
 from bokeh.models import (
     BoxZoomTool,
@@ -12,8 +11,12 @@ from bokeh.models import (
     CustomJS,
     Legend,
     LegendItem,
+    LogAxis,
+    LogScale,
+    LogTicker,
+    Plot,
     PrintfTickFormatter,
-    Slope,
+    Step,
 )
 
 from ensdist.explorer.charts.canvas import (
@@ -23,10 +26,13 @@ from ensdist.explorer.charts.canvas import (
     MUTED,
     WORSE,
     canvas,
+    diagonal,
     extent,
     hover,
     looks,
     mark,
+    number_axis,
+    plane,
     rule,
     shorten,
 )
@@ -41,92 +47,78 @@ _OUTCOMES = {
 }
 
 
-def duel(tests: pd.DataFrame, a: str, b: str) -> Any:
+def duel(tests: pd.DataFrame, a: str, b: str) -> Plot:
     """From `stats.fold_tests`: a point for each dataset."""
     span = extent(tests[["a", "b"]])
-    plot = canvas(_HEIGHT, shorten(b), shorten(a), x_range=span, y_range=span)
+    plot = plane(_HEIGHT, span, shorten(b), span, shorten(a))
     diagonal(plot)
     tips = {"Dataset": "@dataset", "First": "@a{0.0000}", "Second": "@b{0.0000}", "p": "@p{0.000}"}
-    legend = _points(plot, tests.reset_index(), "b", "a", tests["outcome"], _OUTCOMES, tips)
-    plot.add_layout(legend.clone(location="top_left"))
+    legend = _points(plot, tests, "b", "a", "outcome", _OUTCOMES, tips)
+    legend.location = "top_left"
+    plot.add_layout(legend)
     return plot
 
 
-def kappa_error(centroids: pd.DataFrame, styles: Mapping[str, Style]) -> Any:
+def kappa_error(centroids: pd.DataFrame, styles: Mapping[str, Style]) -> Plot:
     """One dataset's rows of `stats.kappa_error`."""
-    ranges = {"x_range": extent(centroids["kappa"]), "y_range": extent(centroids["error"])}
-    plot = canvas(_HEIGHT, "mean kappa of pairs of members", "mean error of members", **ranges)
+    x, y = extent(centroids["kappa"]), extent(centroids["error"])
+    plot = plane(_HEIGHT, x, "mean kappa of pairs of members", y, "mean error of members")
     tips = {"Method": "@method", "Kappa": "@kappa{0.000}", "Error": "@error{0.000}"}
-    frame = centroids.reset_index()
-    plot.add_layout(_points(plot, frame, "kappa", "error", frame["method"], styles, tips), "right")
+    plot.add_layout(_points(plot, centroids, "kappa", "error", "method", styles, tips), "right")
     return plot
 
 
-def movement(moves: pd.DataFrame, styles: Mapping[str, Style]) -> Any:
+def movement(moves: pd.DataFrame, styles: Mapping[str, Style]) -> Plot:
     """From `stats.relative_movement`, with a style for each algorithm."""
-    across, up = (extent([0, *moves[column]]) for column in ("kappa", "error"))
-    labels = ("kappa on DT minus kappa on ET", "error on DT minus error on ET")
-    plot = canvas(_HEIGHT, *labels, x_range=across, y_range=up)
+    x, y = (extent([0, *moves[column]]) for column in ("kappa", "error"))
+    plot = plane(_HEIGHT, x, "kappa on DT minus kappa on ET", y, "error on DT minus error on ET")
     rule(plot, "width")
     rule(plot, "height")
     tips = {"Algorithm": "@algorithm", "Dataset": "@dataset"}
-    frame = moves.reset_index()
-    legend = _points(plot, frame, "kappa", "error", frame["algorithm"], styles, tips, size=7)
-    plot.add_layout(legend, "right")
+    plot.add_layout(_points(plot, moves, "kappa", "error", "algorithm", styles, tips, 7), "right")
     return plot
 
 
-def cost(frame: pd.DataFrame, styles: Mapping[str, Style], sign: int) -> Any:
+def cost(frame: pd.DataFrame, styles: Mapping[str, Style], sign: int) -> Plot:
     """From `stats.fit_cost`. Better is up, whichever `sign` makes a score higher for better."""
-    plot = canvas(
-        _HEIGHT,
-        "seconds a fit, on a logarithmic scale",
-        "mean score",
-        x_axis_type="log",
-        x_range=(frame["seconds"].min() / 1.5, frame["seconds"].max() * 1.5),
-        y_range=extent(frame["score"])[::sign],
-    )
-    plot.xaxis.formatter = PrintfTickFormatter(format="%.2g")
-    front = frame[frame["pareto"]]
-    plot.step(front["seconds"].to_numpy(), front["score"].to_numpy(), mode="after", color=MUTED)
+    seconds = (frame["seconds"].min() / 1.5, frame["seconds"].max() * 1.5)
+    plot = canvas(_HEIGHT, seconds, extent(frame["score"])[::sign], x_scale=LogScale())
+    ticks = {
+        "ticker": LogTicker(desired_num_ticks=4),
+        "formatter": PrintfTickFormatter(format="%g"),
+    }
+    number_axis(plot, "below", "seconds a fit, on a logarithmic scale", LogAxis, **ticks)
+    number_axis(plot, "left", "mean score")
+    front = ColumnDataSource(frame.loc[frame["pareto"], ["seconds", "score"]].to_dict("list"))
+    plot.add_glyph(front, Step(x="seconds", y="score", mode="after", line_color=MUTED))
     tips = {"Method": "@method", "Seconds": "@seconds{0.000}", "Score": "@score{0.0000}"}
-    frame = frame.reset_index()
-    plot.add_layout(
-        _points(plot, frame, "seconds", "score", frame["method"], styles, tips), "right"
-    )
+    # The legend then lists the methods as the points stand, from top to bottom.
+    frame = frame.sort_values("score", ascending=sign < 0)
+    plot.add_layout(_points(plot, frame, "seconds", "score", "method", styles, tips), "right")
     return plot
-
-
-def diagonal(plot: Any) -> None:
-    plot.add_layout(Slope(gradient=1, y_intercept=0, line_color=MUTED, line_dash="dashed"))
 
 
 def _points(
-    plot: Any,
+    plot: Plot,
     frame: pd.DataFrame,
     x: str,
     y: str,
-    kinds: Sequence[str],
+    kind: str,
     styles: Mapping[str, Style],
     tips: Mapping[str, str],
     size: int = 11,
 ) -> Legend:
-    """Draw each row in the style of its kind, and return the legend of the kinds."""
-    names = list(kinds)
-    columns = {column: np.array(frame[column].tolist()) for column in frame}
-    points = mark(plot, x, y, ColumnDataSource(columns | looks(styles[n] for n in names)), size)
+    """Draw each row in the style of its `kind` column, and return the legend of the kinds."""
+    columns = frame.reset_index().to_dict("list")
+    kinds = columns[kind]
+    columns |= looks(styles[name] for name in kinds) | {"label": list(map(shorten, kinds))}
+    points = mark(plot, x, y, ColumnDataSource(columns), size)
     hover(plot, points, tips)
     plot.add_tools(BoxZoomTool())
     plot.js_on_event(DoubleTap, CustomJS(code="cb_obj.origin.reset.emit()"))
-    plot.xaxis.ticker.desired_num_ticks = 5
-    items = [
-        LegendItem(label={"value": shorten(name)}, renderers=[points], index=names.index(name))
-        for name in styles
-        if name in names
-    ]
     return Legend(
-        items=items,
-        ncols=1 + (len(items) - 1) // _LEGEND_ROWS,
+        items=[LegendItem(label=field("label"), renderers=[points])],
+        ncols=1 + (len(set(kinds)) - 1) // _LEGEND_ROWS,
         location="top",
         label_text_font=FONT,
         label_text_font_size="12px",

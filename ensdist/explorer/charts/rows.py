@@ -1,22 +1,33 @@
 """Figures with a row for each method: intervals, and bars of bias and variance."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from bokeh.models import ColumnDataSource
+from bokeh.models import ColumnDataSource, HBar, Plot, Segment
 
-from ensdist.explorer.charts.canvas import extent, hover, looks, mark, named_rows, rule
+from ensdist.explorer.charts.canvas import (
+    ROW,
+    Extent,
+    canvas,
+    extent,
+    hover,
+    looks,
+    mark,
+    name_axis,
+    number_axis,
+    rule,
+    shorten,
+)
 from ensdist.plots.palette import Style
 
 
-def rank_intervals(board: pd.DataFrame, styles: Mapping[str, Style]) -> Any:
+def rank_intervals(board: pd.DataFrame, styles: Mapping[str, Style]) -> Plot:
     """From `stats.leaderboard`. The best is on the right."""
     return _intervals(board, "rank", styles, "mean rank", (len(board) + 0.3, 0.7))
 
 
-def difference_intervals(frame: pd.DataFrame, styles: Mapping[str, Style], label: str) -> Any:
+def difference_intervals(frame: pd.DataFrame, styles: Mapping[str, Style], label: str) -> Plot:
     """From a table with `difference`, `low` and `high`."""
     span = extent(np.append(frame[["difference", "low", "high"]], 0))
     plot = _intervals(frame, "difference", styles, label, span)
@@ -24,27 +35,32 @@ def difference_intervals(frame: pd.DataFrame, styles: Mapping[str, Style], label
     return plot
 
 
-def bias_variance(frame: pd.DataFrame, styles: Mapping[str, Style]) -> Any:
+def bias_variance(frame: pd.DataFrame, styles: Mapping[str, Style]) -> Plot:
     """From `stats.bias_variance`."""
-    plot = named_rows(frame.index, "error", x_range=(0, 1.05 * frame["error"].max() or 0.01))
-    plot.ygrid.visible = False
-    bar = {"y": "row", "height": 0.65, "color": "color", "source": _source(frame, styles)}
+    plot = _rows(frame, (0, 1.05 * frame["error"].max() or 0.01), "error")
+    source = _source(frame, styles)
     tips = {"Method": "@name", "Squared bias": "@bias{0.0000}", "Variance": "@variance{0.0000}"}
-    hover(plot, plot.hbar(left=0, right="bias", **bar), tips)
-    hover(plot, plot.hbar(left="bias", right="error", fill_alpha=0.2, **bar), tips)
+    bias = HBar(y="row", height=0.65, left=0, right="bias", fill_color="color", line_color="color")
+    plot.add_glyph(source, bias)
+    hover(plot, plot.add_glyph(source, bias.clone(right="error", fill_alpha=0.2)), tips)
+    return plot
+
+
+def _rows(frame: pd.DataFrame, span: Extent, label: str) -> Plot:
+    """A figure with the table's first row at the top."""
+    plot = canvas(ROW * len(frame) + 65, span, (len(frame) - 0.4, -0.6), min_border_right=16)
+    name_axis(plot, "left", map(shorten, frame.index))
+    number_axis(plot, "below", label)
     return plot
 
 
 def _intervals(
-    frame: pd.DataFrame,
-    estimate: str,
-    styles: Mapping[str, Style],
-    label: str,
-    span: tuple[float, float],
-) -> Any:
-    plot = named_rows(frame.index, label, x_range=span)
+    frame: pd.DataFrame, estimate: str, styles: Mapping[str, Style], label: str, span: Extent
+) -> Plot:
+    plot = _rows(frame, span, label)
     source = _source(frame[[estimate, "low", "high"]], styles)
-    plot.segment("low", "row", "high", "row", color="color", line_width=2, source=source)
+    line = Segment(x0="low", y0="row", x1="high", y1="row", line_color="color", line_width=2)
+    plot.add_glyph(source, line)
     tips = {
         "Method": "@name",
         estimate.capitalize(): f"@{estimate}{{0.000}}",

@@ -1,5 +1,7 @@
 """Every method on every dataset, and one of those cells in detail."""
 
+from typing import Any
+
 from bokeh.events import Tap
 from bokeh.models import CustomJS
 
@@ -39,7 +41,9 @@ def require_predictions(question: Question, dataset: str, purpose: str) -> None:
 
 def _map(question: Question, shade: str, marked: tuple[str, str]) -> Blocks:
     # A score stands by itself, so every finished cell shows one. Ranks follow the reader's policy.
-    selection = question.selection | ({"missing": "rank-last"} if shade == "score" else {})
+    selection: dict[str, Any] = question.selection | (
+        {"missing": "rank-last"} if shade == "score" else {}
+    )
     scores = stats.select_scores(question.results.grid, **selection)
     merit = scores.sign * scores.means
     values = {
@@ -74,7 +78,7 @@ def _map(question: Question, shade: str, marked: tuple[str, str]) -> Blocks:
 def _cell(question: Question, dataset: str, method: str) -> Blocks:
     where = {"dataset": dataset, "method": method, "calibration": question.calibration}
     variable = question.part[question.metric].sel(where)
-    folds = variable.to_pandas()
+    folds = variable.to_series().unstack("fold")
     if folds.isna().all(axis=None):
         raise InputError("No fold has a score. Progress shows what is pending and what failed.")
     name, found = variable.attrs["long_name"], folds.stack().dropna()

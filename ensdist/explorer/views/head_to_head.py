@@ -28,6 +28,8 @@ def head_to_head(question: Question) -> Blocks:
     if len(ranked := result.ranks.index) < 2:
         raise InputError("A head to head needs two methods with scores, and there is only one.")
     first = choices.one("a", "First method", ranked)
+    if choices.honoured.get("b") == [first.value]:  # a click on the diagonal is no mistake
+        del choices.honoured["b"]
     second = choices.one("b", "Second method", ranked.drop(first.value))
     fold_test = choices.one("fold_test", "Test within a dataset", _FOLD_TESTS)
     rope = choices.number(

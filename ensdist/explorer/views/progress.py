@@ -42,7 +42,7 @@ def progress(question: Question) -> Blocks:
     plot = heat.heat_map(texts, colors, details, keys=("on", "of"), link={"view": "grid"})
     caption = (
         f"Trials done, of {planned.max(axis=None)} in a cell. A cell darkens as it fills, and is "
-        "red if any trial failed. This page keeps up with the store by itself."
+        "red if any trial failed. A click opens it. This page keeps up with the store by itself."
     )
     yield Chart("Progress by dataset and method", caption, plot, "full")
     data = counts.to_dataframe()[list(counts)]
