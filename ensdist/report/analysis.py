@@ -69,12 +69,10 @@ class Analysis:
         return self._compare_all(KNOWN_METRICS.keys() - {metric for _, metric in self.main})
 
     @cached_property
-    def fold_tests(self) -> list[FoldTest | None]:
-        """The test that decides wins; after the paper's, also the one to conclude with."""
-        scores = self.lead.scores
-        is_papers = usable_fold_test(scores, self.fold_test) == "paired"
-        can_correct = usable_fold_test(scores, "corrected") == "corrected"
-        return [self.fold_test, "corrected"] if is_papers and can_correct else [self.fold_test]
+    def needs_correcting(self) -> bool:
+        """Whether wins are decided by the paper's t-test, where the corrected one can be had."""
+        tests = [usable_fold_test(self.lead.scores, test) for test in (self.fold_test, "corrected")]
+        return tests == ["paired", "corrected"]
 
     @cached_property
     def rivals(self) -> pd.DataFrame:

@@ -34,7 +34,7 @@ def caveats(analysis: Analysis) -> list[str]:
         compared = {result.scores.metric for result in results} | KNOWN_METRICS.keys()
         if unused := [name for name in metric_names(analysis.grid) if name not in compared]:
             notes.append(f"Not analysed: {listing(unused)}. Choose one with --metric.")
-        if len(analysis.fold_tests) > 1:
+        if analysis.needs_correcting:
             notes.append(
                 "Wins are counted with the plain paired t-test, as in the paper. It ignores that "
                 "training sets overlap, and finds too many differences: draw conclusions from the "

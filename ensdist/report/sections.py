@@ -4,7 +4,7 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 
 import pandas as pd
@@ -73,8 +73,7 @@ def omnibus(analysis: Analysis) -> Blocks:
 
 def pairs(analysis: Analysis) -> Blocks:
     yield Exhibit("pairs", ranks.pairs_table(analysis.lead), folded=True)
-    for name, test in zip(("", "-corrected"), analysis.fold_tests, strict=False):
-        yield Exhibit(f"dominating{name}", wins.dominating_table(analysis.main, test))
+    yield from _by_fold_test(analysis, "dominating", wins.dominating_table)
     for result in analysis.main.values():
         table = wins.wins_table(result, analysis.fold_test)
         yield Exhibit(_name("wins", result), table, folded=True)
@@ -102,8 +101,7 @@ def bayesian(analysis: Analysis) -> Blocks:
 
 
 def bases(analysis: Analysis) -> Blocks:
-    for name, test in zip(("", "-corrected"), analysis.fold_tests, strict=False):
-        yield Exhibit(f"et-against-dt{name}", wins.base_table(analysis.main, test))
+    yield from _by_fold_test(analysis, "et-against-dt", wins.base_table)
     yield Exhibit(
         "et-against-dt", intervals.base_effect(analysis.lead.scores, alpha=analysis.alpha)
     )
@@ -218,6 +216,14 @@ SECTIONS: dict[str, Callable[[Analysis], Blocks]] = {
     "Data and settings": materials,
     "Software": software,
 }
+
+
+def _by_fold_test(analysis: Analysis, name: str, make: Callable[..., Table]) -> Blocks:
+    """A table of wins, and after the paper's test the same again with the corrected one."""
+    yield Exhibit(name, make(analysis.main, analysis.fold_test))
+    if analysis.needs_correcting:
+        table = make(analysis.main, "corrected")
+        yield Exhibit(f"{name}-corrected", replace(table, title=f"{table.title}, corrected"))
 
 
 def _name(kind: str, result: stats.Comparison) -> str:

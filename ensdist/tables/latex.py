@@ -81,7 +81,8 @@ def _letter(letter: str) -> str:
 def to_latex(table: Table, label: str) -> str:
     """A float, or several under one number if the table is wider or longer than a page."""
     title = escape(table.title)
-    first = rf"\caption{{{title}. {escape(table.caption)}}}\label{{tab:{label}}}"
+    opening = "" if table.caption.startswith(table.title) else f"{title}. "
+    first = rf"\caption{{{opening}{escape(table.caption)}}}\label{{tab:{label}}}"
     later = rf"\addtocounter{{table}}{{-1}}\caption{{{title} (continued).}}"
     floats = []
     for part in _pages(table):
@@ -178,7 +179,9 @@ def _columns(table: Table) -> str:
 
 def _cell(text: str, bold: bool, prose: bool) -> str:
     if prose:
-        shown = " ".join(map(_breakable, text.split()))
+        # \raggedright would redefine the row's end.
+        ragged = r"\rightskip=0pt plus 1fil\relax " * (len(text) > 24)
+        shown = ragged + " ".join(map(_breakable, text.split()))
     else:
         shown = escape(re.sub(r"-(?=\d)", "\N{MINUS SIGN}", text))
         shown = re.sub(r"\{\*\}$", r"\\rlap{*}", shown)
@@ -189,4 +192,4 @@ def _breakable(word: str) -> str:
     """A checksum or an address has no place to break a line, so it is given some."""
     step = 4 if len(word) > 24 else 24
     pieces = (escape(word[start : start + step]) for start in range(0, len(word), step))
-    return r"\hspace{0pt plus 1pt}".join(pieces)
+    return r"\allowbreak{}".join(pieces)
