@@ -20,18 +20,17 @@ from ensdist.store.location import RECORDS, SHIPPED
 from ensdist.store.reader import read_all_notes
 
 
-def run(store: Path, workers: int) -> tuple[float, int, int]:
-    """Wall seconds of the command, and the peak bytes of its driver and of any worker."""
-    command = ["run", "paper", "--store", store, "--skip-unavailable", "--workers", str(workers)]
+def measure(*command: object) -> tuple[float, int, int]:
+    """Wall seconds of an ensdist command, and the peak bytes of its driver and of any worker."""
     started, driver_peak, worker_peak = time.perf_counter(), 0, 0
-    process = psutil.Popen([sys.executable, "-m", "ensdist", *command])
+    process = psutil.Popen([sys.executable, "-m", "ensdist", *map(str, command)])
     while True:
         with suppress(psutil.NoSuchProcess):
             driver_peak = max(driver_peak, high_water(process))
             worker_peak = max([worker_peak, *map(high_water, process.children())])
         with suppress(psutil.TimeoutExpired):
             if status := process.wait(0.5):
-                raise subprocess.CalledProcessError(status, command)
+                raise subprocess.CalledProcessError(status, "ensdist")
             return time.perf_counter() - started, driver_peak, worker_peak
 
 
@@ -62,7 +61,8 @@ def main() -> None:
         parser.error(f"{args.store} exists, and a resumed run would measure nothing")
 
     ensdist.make_estimator("CART").fit([[0], [1]], [0, 1])  # compiled kernels are assumed
-    wall, driver_peak, worker_peak = run(args.store, args.workers)
+    options = "--store", args.store, "--skip-unavailable", "--workers", args.workers
+    wall, driver_peak, worker_peak = measure("run", "paper", *options)
     trials = float(ensdist.open_cube(args.store).fit_seconds.sum())
     notes = read_all_notes(args.store).values()
     tuning = sum(state.seconds for each in notes for state in each.tuning.values())

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 def export(store: str, out: Path) -> None:
     """Write the cube as a table: one row per trial and calibration."""
     from ensdist.store import open_cube
+    from ensdist.store.manifest import count_datasets
     from ensdist.tables import write_csv
 
     suffix = out.suffix.lower()
@@ -35,10 +36,8 @@ def export(store: str, out: Path) -> None:
             rows.to_parquet(out, index=False)
     except OSError as error:
         raise InputError(f"--out {out}: {error.strerror or error}. Name another file.") from None
-    count = str(cube.sizes["dataset"])
-    if unavailable := cube.attrs["unavailable"]:
-        count += f" of {cube.sizes['dataset'] + len(unavailable)}"
-    click.echo(f"Wrote {len(rows):,} rows to {out} (datasets: {count}).")
+    datasets = count_datasets(cube.sizes["dataset"], cube.attrs["unavailable"])
+    click.echo(f"Wrote {len(rows):,} rows to {out}, on {datasets}.")
 
 
 def _rows(cube: "xr.Dataset") -> "pd.DataFrame":

@@ -49,12 +49,9 @@ def show_results(store: str, study: ResolvedStudy, report_dir: str | None) -> bo
 
 def _show_means(cube: xr.Dataset, published: pd.DataFrame | None) -> None:
     means = summary(cube)
-    count = str(cube.sizes["dataset"])
-    if unavailable := cube.attrs["unavailable"]:
-        count += f" of {cube.sizes['dataset'] + len(unavailable)}"
-    beside = "; the paper's Table 2, over all 19, in brackets" * (published is not None)
+    beside = " In brackets, the paper's Table 2, over all 19." * (published is not None)
     screen = console()
-    screen.print(f"\nMeans over {count} dataset{'s' * (count != '1')}{beside}")
+    screen.print(f"\n{means.attrs['caption']}{beside}")
     # Side by side, the paper's figures would not fit a terminal.
     calibrations = means.columns.unique(0)
     for some in [calibrations] if published is None else [[name] for name in calibrations]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ensdist.plan.costs import Costs
-from ensdist.store.manifest import Manifest
+from ensdist.store.manifest import Manifest, count_datasets
 from ensdist.store.notes import Tuning
 
 Pair = tuple[str, str]  # a dataset and a method
@@ -80,12 +80,11 @@ class Plan:
 
     def _facts(self) -> dict[str, str]:
         manifest = self._work.manifest
-        n_datasets = str(len(manifest.datasets))
-        if manifest.unavailable:
-            n_datasets += f" of {len(manifest.datasets) + len(manifest.unavailable)}"
+        datasets = count_datasets(len(manifest.datasets), manifest.unavailable)
+        methods = f"{len(manifest.methods)} method{'s' * (len(manifest.methods) != 1)}"
         tuning = f", after {self.tuning_fits:,} fits for tuning" * bool(self.tuning_fits)
         facts = {
-            "study": f"{manifest.name}: {n_datasets} datasets, {len(manifest.methods)} methods",
+            "study": f"{manifest.name}: {methods} on {datasets}",
             "to run": f"{self.to_run:,} trials{tuning}",
             "done": f"{self.done:,}",
             "failed": f"{self.failed:,}",

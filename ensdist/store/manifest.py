@@ -3,6 +3,7 @@
 These are plain JSON records. Nothing in them is ever imported or run.
 """
 
+from collections.abc import Sequence
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -84,6 +85,18 @@ class Failure(Record):
     reason: Literal["exception", "crash", "timeout", "memory", "stopped"]
     message: str
     traceback: str = ""
+
+
+def count_datasets(present: int, unavailable: Sequence[str]) -> str:
+    """A number of datasets in words that never hide a skipped one.
+
+    >>> count_datasets(18, ["smk-can"])
+    '18 of 19 datasets (unavailable: smk-can)'
+    """
+    if not unavailable:
+        return f"{present} dataset{'s' * (present != 1)}"
+    asked = present + len(unavailable)
+    return f"{present} of {asked} datasets (unavailable: {', '.join(unavailable)})"
 
 
 def parse(model: type[Model], location: Location, key: str) -> Model | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ensdist.cube import Status
 from ensdist.store.lease import Holder, read_holder
 from ensdist.store.location import StoreLike, locate
-from ensdist.store.manifest import Failure
+from ensdist.store.manifest import Failure, count_datasets
 from ensdist.store.reader import open_cube, read_failures
 
 
@@ -24,10 +24,7 @@ class State:
 
     @property
     def datasets(self) -> str:
-        if not self.unavailable:
-            return f"{self.n_datasets} dataset{'s' * (self.n_datasets != 1)}"
-        asked = self.n_datasets + len(self.unavailable)
-        return f"{self.n_datasets} of {asked} datasets (unavailable: {', '.join(self.unavailable)})"
+        return count_datasets(self.n_datasets, self.unavailable)
 
     @property
     def verdict(self) -> str:

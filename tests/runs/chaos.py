@@ -120,7 +120,7 @@ def run_chaos(folder: Path, *, kills, seed, repeats):
     try:
         while killed.total() < kills:
             for victim in rng.sample(victims, len(victims))[: kills - killed.total()]:
-                until(lambda since=reader.n_done: advanced(since))  # noqa: B008
+                until(lambda since=reader.n_done: advanced(since))
                 time.sleep(rng.uniform(0, 1.5))
                 assert not cluster.finished, f"the study is too short for {kills} kills"
                 cluster.kill(victim)
