@@ -1,15 +1,18 @@
 """Where a study runs. Each kind of cluster is a value that can open a Dask client."""
 
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Protocol
 
+import dask
 from distributed import Client, Security
 
 from ensdist.errors import InputError
 
 _CONNECT_SECONDS = 10
+_ADDRESS = re.compile(r"((?P<scheme>tcp|tls)://)?([\w.-]+|\[[\w:.%]+\]):(?P<port>[0-9]+)")
 
 
 class Cluster(Protocol):
@@ -42,18 +45,16 @@ class Remote:
 
     @contextmanager
     def connect(self) -> Iterator[Client]:
+        security = self._security()
         try:
             client = Client(
-                self.address,
-                security=self._security(),
-                timeout=_CONNECT_SECONDS,
-                set_as_default=False,
+                self.address, security=security, timeout=_CONNECT_SECONDS, set_as_default=False
             )
-        except (OSError, ValueError, TypeError, RuntimeError) as error:
+        except OSError as error:
             raise InputError(
                 f"Cannot connect to the scheduler at {self.address}: {error.__cause__ or error}. "
-                "Check the address and that the scheduler is running; a tls:// address needs "
-                "--tls-ca-file, --tls-cert and --tls-key."
+                "Check the address, and that the scheduler is running. One with TLS needs a "
+                "tls:// address and a certificate of its own authority."
             ) from None
         try:
             yield client
@@ -61,12 +62,31 @@ class Remote:
             with suppress(Exception):  # the scheduler may be gone
                 client.close(timeout=5)
 
-    def _security(self) -> Security | None:
-        if not (self.ca_file or self.cert or self.key):
-            return None
-        return Security(
-            require_encryption=True,
-            tls_ca_file=self.ca_file,
-            tls_client_cert=self.cert,
-            tls_client_key=self.key,
-        )
+    def _security(self) -> Security:
+        """Refuses first what a `Client` would, as one that is left half made hangs at exit."""
+        form = _ADDRESS.fullmatch(self.address)
+        if not form or int(form["port"]) > 65535:
+            raise InputError(
+                f"--scheduler {self.address}: write tcp://HOST:PORT or tls://HOST:PORT, as the "
+                "scheduler prints it when it starts."
+            )
+        files = {
+            "tls_ca_file": self.ca_file,
+            "tls_client_cert": self.cert,
+            "tls_client_key": self.key,
+        }
+        given = {name: path for name, path in files.items() if path}
+        security = Security(require_encryption=bool(given) or None, **given)
+        is_tls = (form["scheme"] or dask.config.get("distributed.comm.default-scheme")) == "tls"
+        if security.require_encryption and not is_tls:
+            raise InputError(f"--scheduler {self.address}: with TLS, begin the address with tls://")
+        try:
+            context = security.get_connection_args("client")["ssl_context"]
+        except OSError as error:
+            raise InputError(
+                f"The TLS files cannot be used: {error}. Check that they are in PEM format, and "
+                "that --tls-key belongs to --tls-cert."
+            ) from None
+        if is_tls and context is None:
+            raise InputError(f"{self.address} needs --tls-ca-file, --tls-cert and --tls-key.")
+        return security

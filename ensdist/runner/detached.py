@@ -132,7 +132,7 @@ def _check_reach(order: _Order) -> None:
     try:
         holder, cause = read_holder(locate(order.job.store)), "it finds another store or none there"
     except InputError as error:
-        holder, cause = None, str(error).rstrip(".")
+        holder, cause = None, str(error.__cause__ or error).rstrip(".")
     if holder is None or holder.token != order.token:
         raise InputError(
             f"The cluster cannot reach the store {order.job.store} ({cause}). Use a path that the "
