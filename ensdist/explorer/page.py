@@ -123,7 +123,7 @@ class Page:
             self._follow_links(block.plot)
             head = self._styled(Div, "head", text=html, disable_math=True)
             return self._styled(Column, "card", width, children=[head, block.plot])
-        # HTML that has not changed keeps what the reader did to it: sorted, unfolded, selected.
+        # HTML that has not changed is not sent again, and keeps any text that is selected in it.
         return self._keep(html, lambda: self._styled(Div, width, text=html, disable_math=True))
 
     def _control(self, control: Menu | Checklist) -> Any:

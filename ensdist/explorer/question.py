@@ -8,7 +8,7 @@ import xarray as xr
 from ensdist import stats
 from ensdist.errors import InputError
 from ensdist.explorer.choices import Checklist, Choices, Menu
-from ensdist.explorer.watcher import Results, count_trials
+from ensdist.explorer.results import Results, count_trials
 from ensdist.stats.grid import metric_names
 from ensdist.stats.wording import ALPHA, calibration_name, capitalised
 

@@ -2,57 +2,21 @@
 
 import threading
 import time
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-
-import pandas as pd
-import xarray as xr
+from dataclasses import dataclass, replace
 
 from ensdist import stats
 from ensdist.cube import Status
 from ensdist.errors import InputError
-from ensdist.plots.palette import Style, method_styles
-from ensdist.store import open_cube, open_predictions, read_failures, read_manifest, read_tuned
+from ensdist.explorer.results import Results, count_trials
+from ensdist.store import open_cube, read_failures, read_manifest, read_tuned
 from ensdist.store.lease import Holder, read_holder
 from ensdist.store.location import locate
-from ensdist.store.manifest import Failure, Manifest
 from ensdist.store.reader import stored_manifest
 from ensdist.store.state import State
 
 PAUSE_SECONDS = 2.0
 #: A store that is slow to read is read less often: the pause is at least this many readings long.
 _REST = 5
-
-
-@dataclass(frozen=True, eq=False)
-class Results:
-    """What a store held at one moment."""
-
-    store: str
-    manifest: Manifest
-    #: As from `stats.by_method`.
-    grid: xr.Dataset
-    tuned: pd.DataFrame
-    failures: list[Failure]
-    _bias_variance: dict[str, pd.DataFrame] = field(default_factory=dict, init=False)
-
-    @cached_property
-    def styles(self) -> dict[str, Style]:
-        return method_styles(self.grid)
-
-    def bias_variance(self, dataset: str) -> pd.DataFrame:
-        """Of every finished method. It takes all of a dataset's predictions, and so is kept."""
-        if dataset not in self._bias_variance:
-            predictions = open_predictions(self.store, dataset)
-            self._bias_variance[dataset] = stats.bias_variance(predictions)
-        return self._bias_variance[dataset]
-
-    def equals(self, other: "Results") -> bool:
-        return (
-            (self.manifest, self.failures) == (other.manifest, other.failures)
-            and self.tuned.equals(other.tuned)
-            and self.grid.equals(other.grid)
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,8 +63,8 @@ class Watcher:
         is_running = holder is not None and holder.is_live
         manifest = read_manifest(self.store)
         # Every writer takes the lease, so a store whose lease lies untouched has not changed.
-        is_idle = last.state and not (last.state.is_running or is_running or last.problem)
-        if is_idle and last.state and last.state.holder == holder:
+        is_untouched = last.state and (last.state.holder, last.state.is_running) == (holder, False)
+        if is_untouched and not (is_running or last.problem):
             return last
 
         cube = open_cube(self.store)
@@ -112,12 +76,6 @@ class Watcher:
         if last.results and results.equals(last.results):
             results = last.results
         return Reading(results, _state(results, holder, is_running))
-
-
-def count_trials(status: xr.DataArray, *dims: str) -> xr.Dataset:
-    """The trials that are `done`, `pending` and `failed`, summed over `dims` or over all."""
-    kinds = (Status.DONE, Status.PENDING, Status.FAILED)
-    return xr.Dataset({kind.name.lower(): (status == kind).sum(dims or None) for kind in kinds})
 
 
 def _state(results: Results, holder: Holder | None, is_running: bool) -> State:

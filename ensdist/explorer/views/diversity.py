@@ -10,7 +10,6 @@ from ensdist.explorer import snippets
 from ensdist.explorer.blocks import Block, Blocks, Chart, Code, Listing, Text, if_possible
 from ensdist.explorer.charts import points, rows
 from ensdist.explorer.question import Question
-from ensdist.explorer.views.grid import require_predictions
 from ensdist.stats.effects import base_twins
 from ensdist.stats.wording import listing
 from ensdist.tables.table import plain_table
@@ -56,7 +55,6 @@ def _centroids(question: Question, dataset: str) -> Blocks:
 
 
 def _bias_variance(question: Question, dataset: str) -> Blocks:
-    require_predictions(question, dataset, "bias and variance")
     frame = question.results.bias_variance(dataset)
     frame = frame[frame.index.isin(question.methods)].sort_values("error", kind="stable")
     if frame.empty:
@@ -91,8 +89,8 @@ def _movement(question: Question) -> Blocks:
 def _cost(question: Question) -> Blocks:
     frame = stats.fit_cost(question.results.grid, **question.selection)
     caption = (
-        f"Better is up and left. The line joins {listing(frame.index[frame['pareto']])}: no "
-        f"method is both faster and better. {frame.attrs['caption']}"
+        "Better is up and left. The line is the Pareto front: no method is both faster and better "
+        f"than {listing(frame.index[frame['pareto']])}. {frame.attrs['caption']}"
     )
     plot = points.cost(frame, question.styles, question.scores.sign)
     yield Chart("Score against time", caption, plot)

@@ -12,7 +12,6 @@ from ensdist.explorer.blocks import Blocks, Chart, Code, Listing, Text, heading,
 from ensdist.explorer.charts import cell, heat
 from ensdist.explorer.question import Question
 from ensdist.stats.wording import calibration_name, capitalised, listing
-from ensdist.store import has_predictions, open_predictions
 from ensdist.tables.table import Table, decimals, number
 
 _SHADES = {"score": "Score", "rank": "Rank on the dataset", "distance": "Distance from the best"}
@@ -32,11 +31,6 @@ def grid(question: Question) -> Blocks:
     yield from if_possible(_map(question, shade.value, (dataset.value, method.value)))
     yield heading(f"{method.value} on {dataset.value}")
     yield from if_possible(_cell(question, dataset.value, method.value))
-
-
-def require_predictions(question: Question, dataset: str, purpose: str) -> None:
-    if not has_predictions(question.results.store, dataset):
-        raise InputError(f"The store holds no predictions for {dataset}, so it has no {purpose}.")
 
 
 def _map(question: Question, shade: str, marked: tuple[str, str]) -> Blocks:
@@ -108,10 +102,9 @@ def _tuned(question: Question, dataset: str, method: str) -> str:
 
 
 def _reliability(question: Question, dataset: str, method: str) -> Blocks:
-    require_predictions(question, dataset, "reliability diagram")
-    predictions = open_predictions(question.results.store, dataset)
-    curve = stats.reliability(predictions, methods=[method]).loc[method]
-    event = "positive class" if predictions.sizes["label"] == 2 else "likeliest class"
+    curve = question.results.reliability(dataset, method)
+    n_classes = len(question.results.manifest.datasets[dataset].classes)
+    event = "positive class" if n_classes == 2 else "likeliest class"
     caption = (
         f"{method} on {dataset}: uncalibrated out-of-fold probabilities of the {event}. On the "
         "diagonal, they mean what they say."

@@ -136,7 +136,7 @@ def _matrix(result: stats.Comparison, marked: tuple[str, str]) -> Chart:
     )
     caption = (
         "Click a pair. Blue: the row ranks before the column; orange: behind it; dark: "
-        f"significantly. {capitalised(result.caption)}."
+        f"significantly, by the adjusted p. {capitalised(result.caption)}."
     )
     return Chart("All pairs", caption, plot)
 

@@ -18,7 +18,7 @@ from ensdist.explorer.blocks import (
 )
 from ensdist.explorer.charts import heat
 from ensdist.explorer.question import Question
-from ensdist.explorer.watcher import count_trials
+from ensdist.explorer.results import count_trials
 from ensdist.stats.wording import count, listing
 from ensdist.store.manifest import Failure
 from ensdist.tables.study import failures_table

@@ -1,4 +1,4 @@
-// What the browser does by itself: the address bar, sorting, copying, and saving a figure.
+// What the browser does by itself: the address bar, the reader's place, sorting, copying, saving.
 
 function connect(address) {
   document.getElementById("loading").remove()
@@ -8,7 +8,33 @@ function connect(address) {
     if (tidy(address.value) !== tidy(query())) history.pushState(null, "", `?${address.value}`)
   })
   addEventListener("popstate", () => { address.value = query() })
+  // A server that was restarted knows nothing of this page, but the address says it all.
+  address.document.on_event("client_reconnected", () => location.reload())
+  holdHeight(document.getElementById("view"))
 }
+
+// A redraw empties the view for a moment, which would scroll the window to its top.
+function holdHeight(view) {
+  let timer
+  new ResizeObserver(() => {
+    clearTimeout(timer)
+    const hold = () => { view.parentElement.style.minHeight = `${view.offsetHeight}px` }
+    if (view.offsetHeight >= view.parentElement.offsetHeight) hold()
+    else timer = setTimeout(hold, 500)
+  }).observe(view)
+}
+
+// A panel with new numbers is unfolded and sorted as the reader left the one of the same title.
+const habits = {open: new Map(), order: new Map()}
+const titleOf = (element) => element.closest("as-left").dataset.title
+customElements.define("as-left", class extends HTMLElement {
+  connectedCallback() {
+    const details = this.querySelector("details"), title = titleOf(this)
+    details.open = habits.open.get(title) ?? details.open
+    details.ontoggle = () => habits.open.set(title, details.open)
+    if (habits.order.has(title)) arrange(this.querySelector("table"), ...habits.order.get(title))
+  }
+})
 
 // Scroll until what follows a figure is in sight.
 function reveal(plot) {
@@ -17,15 +43,23 @@ function reveal(plot) {
 }
 
 function sort(button) {
-  const heading = button.closest("th"), table = heading.closest("table")
-  const sign = heading.ariaSort === "ascending" ? -1 : 1
-  for (const other of table.querySelectorAll("thead th")) other.ariaSort = null
-  heading.ariaSort = sign > 0 ? "ascending" : "descending"
+  const heading = button.closest("th")
+  const order = [heading.cellIndex, heading.ariaSort === "ascending" ? -1 : 1]
+  habits.order.set(titleOf(button), order)
+  arrange(heading.closest("table"), ...order)
+}
 
-  const text = (row) => row.cells[heading.cellIndex].textContent.trim()
+// Numbers first, then words and blanks. A p-value such as "<0.001" counts as 0.
+function arrange(table, column, sign) {
+  const headings = [...table.tHead.rows[0].cells]
+  if (column >= headings.length) return
+  for (const heading of headings) heading.ariaSort = null
+  headings[column].ariaSort = sign > 0 ? "ascending" : "descending"
+
+  const text = (row) => row.cells[column].textContent.trim()
   const value = (row) => parseFloat(text(row).replaceAll(",", "").replace(/^<.*/, "0"))
   const rows = [...table.tBodies[0].rows]
-  const numbers = heading.cellIndex > 0 ? rows.filter((row) => !isNaN(value(row))) : []
+  const numbers = column > 0 ? rows.filter((row) => !isNaN(value(row))) : []
   const words = rows.filter((row) => !numbers.includes(row))
   numbers.sort((a, b) => sign * (value(a) - value(b)))
   words.sort((a, b) => sign * text(a).localeCompare(text(b), "en", {numeric: true}))
