@@ -6,6 +6,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 from reference import make_reference
+from sklearn.tree import DecisionTreeClassifier
 from timing import Fold, measure
 
 from ensdist.cube import PAPER_METHODS
@@ -39,6 +40,17 @@ def growth_factors(trees):
             for name in LIMITS:
                 factors.setdefault(f"{name}, {who}", {})[method] = seconds[name] / seconds["base"]
     return pd.DataFrame(factors).sort_index(axis=1, ascending=False)
+
+
+def path_growth():
+    """The same factor at ten times the rows for the summed depths of a CART's training rows.
+
+    A search that reads each node's rows cannot grow more slowly. It is taken from scikit-learn.
+    """
+    folds = synthetic(*SHAPES["base"]), synthetic(*SHAPES["rows"])
+    tree = DecisionTreeClassifier(random_state=0)
+    small, large = (tree.fit(X, y).decision_path(X).nnz - len(X) for X, y, _, _ in folds)
+    return large / small
 
 
 def peak_megabytes(method, trees, fold):

@@ -10,7 +10,7 @@ import sklearn
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ensdist.estimators import make_estimator
-from ensdist.trees.growth import UNLIMITED
+from ensdist.trees.rule import UNLIMITED
 
 
 def make_reference(label, **params):

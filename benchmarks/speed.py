@@ -133,6 +133,7 @@ def show(title, table):
 def report_growth(folds, trees):
     factors = fit_growth.growth_factors(max(1, trees // 5))
     show(f"Cost at ten times the size; limits {fit_growth.LIMITS}", factors)
+    print(f"\nThe summed depths of a tree's rows grow {fit_growth.path_growth():.1f} times.")
     name = max(folds, key=lambda name: folds[name].X_train.size)
     peaks = {m: fit_growth.peak_megabytes(m, trees, folds[name]) for m in PAPER_METHODS}
     print(

@@ -13,7 +13,7 @@ from ensdist.estimators.ensemble import Seeds, TreeClassifier, TreeEnsemble, est
 from ensdist.estimators.parameters import FEATURE_COUNT, POSITIVE_SHARE, SHARE_BELOW_ONE
 from ensdist.trees.draws import draw_bootstrap, draw_subset, switch_labels
 from ensdist.trees.grower import Grower
-from ensdist.trees.growth import UNLIMITED
+from ensdist.trees.rule import UNLIMITED
 from ensdist.trees.tiles import Tiles, to_masks, to_tiles
 from ensdist.trees.tree import Tree
 

@@ -16,7 +16,7 @@ from ensdist.errors import InputError
 from ensdist.estimators.parameters import BASE, COUNT, LIMIT, SEED, SHARE
 from ensdist.trees.draws import seed_stream
 from ensdist.trees.grower import Grower
-from ensdist.trees.growth import UNLIMITED, Rule
+from ensdist.trees.rule import UNLIMITED, Rule
 from ensdist.trees.tiles import Tiles
 
 Seeds = Iterator[int]

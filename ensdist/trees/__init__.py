@@ -1,6 +1,7 @@
 """Exact decision trees, compiled by Numba, and the other arithmetic that ensembles need.
 
-`growth` holds the one loop that grows every tree, and is the place to start reading.
+Start at `rule`, which defines a tree, and `growth`, the one loop that grows it. A node is searched
+through its `histogram`, by `sorted_cuts` or by `random_cuts`, and all three agree to the last bit.
 Only `compile_kernels` and `kernels_are_cached` are meant for use outside `ensdist.estimators`.
 """
 

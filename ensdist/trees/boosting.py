@@ -23,7 +23,7 @@ _LARGEST_RESPONSE = 3.0
 
 @routine
 def _exp(x: float) -> float:
-    """For x <= 0."""
+    """For x <= 0: a power of two times the Taylor series of what is left."""
     x = max(x, -700.0)
     twos = np.floor(x / _LN2 + 0.5)
     rest = x - twos * _LN2_HEAD - twos * _LN2_TAIL
@@ -35,7 +35,7 @@ def _exp(x: float) -> float:
 
 @kernel
 def log(x: float) -> float:
-    """The natural logarithm of a positive number."""
+    """The natural logarithm of a positive number, by the series of the inverse tanh."""
     fraction, twos = math.frexp(x)
     if fraction < 0.7:
         fraction, twos = 2 * fraction, twos - 1

@@ -8,7 +8,7 @@ import hashlib
 import inspect
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast, get_args
 
@@ -61,6 +61,14 @@ class _Kernel:
             compile_kernels()
         return self.dispatcher(*args)
 
+    def compile(self, cached: bool) -> None:
+        if self.dispatcher.signatures:  # an earlier attempt was interrupted after this kernel
+            return
+        if cached:
+            self.dispatcher.enable_caching()
+        self.dispatcher.compile(self.signature)
+        self.dispatcher.disable_compile()
+
 
 def _numba_type(annotation: Any) -> types.Type:
     if hasattr(annotation, "_fields"):
@@ -90,19 +98,16 @@ def allocator(function: Function) -> Function:
 
 
 def compile_kernels() -> None:
-    """Compile every kernel, or load it from the cache. A second call does nothing.
-
-    Processes that share a cache take turns, because two that write at once can corrupt it.
-    """
+    """Compile every kernel, or load it from the cache. A second call does nothing."""
     with _compiling:
         if _compiled.is_set():
             return
-        if folder := _enable_cache():
-            with locket.lock_file(folder / "ensdist-kernels.lock"):
-                _compile_all()
+        with ExitStack() as stack:
+            folder = _lock_cache(stack)
+            for each in _kernels:
+                each.compile(cached=folder is not None)
+            if folder:
                 _remove_outdated(folder)
-        else:
-            _compile_all()
         _compiled.set()
 
 
@@ -110,25 +115,35 @@ def kernels_are_cached() -> bool:
     """Whether `compile_kernels` is likely to be quick. A cache from another CPU can mislead it."""
     if _compiled.is_set():
         return True
-    folder = _enable_cache()
+    folder = _cache_folder()
     return folder is not None and all(any(folder.glob(f"*.{k.name}-*.nbi")) for k in _kernels)
 
 
-def _enable_cache() -> Path | None:
-    """The cache's folder: beside the package, else the user's. None if neither can be written."""
+def _cache_folder() -> Path | None:
+    """Numba's choice: beside the package, else the user's. None if neither can be written."""
     try:
-        for each in _kernels:
-            each.dispatcher.enable_caching()
+        probe = numba.njit(cache=True)(_cache_folder)
     except RuntimeError:
         return None
-    return Path(_kernels[0].dispatcher.stats.cache_path)
+    return Path(str(probe.stats.cache_path))
 
 
-def _compile_all() -> None:
-    for each in _kernels:
-        if not each.dispatcher.signatures:
-            each.dispatcher.compile(each.signature)
-            each.dispatcher.disable_compile()
+def _lock_cache(stack: ExitStack) -> Path | None:
+    """Wait for sole use of the cache: two processes that write at once can corrupt it.
+
+    Returns its folder. None means doing without, as on a network file system that has no locks.
+    """
+    folder = _cache_folder()
+    if folder is None:
+        return None
+    lock = folder / "ensdist-kernels.lock"
+    try:
+        stack.enter_context(locket.lock_file(lock))
+    except OSError:
+        return None
+    with suppress(OSError):
+        lock.chmod(0o666)  # for other users of the same cache
+    return folder
 
 
 def _remove_outdated(folder: Path) -> None:

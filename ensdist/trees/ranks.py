@@ -4,6 +4,7 @@ Features are sorted here once, for all the trees that are grown on them. Each di
 each feature is one *bin*, so a histogram over bins loses nothing.
 """
 
+from functools import cache
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -42,6 +43,7 @@ class Ranks(NamedTuple):
     first_entry: Indices
 
 
+@cache
 def no_ranks() -> Ranks:
     """What stands in for ranks where a grower will not read them."""
     return rank(np.zeros((0, 0, LANES), np.float32), np.zeros(0, bool))

@@ -12,6 +12,7 @@ from ensdist.trees.jit import Floats, Indices, routine
 from ensdist.trees.lanes import LANES, as_double, as_signed, gather, load, spread, store, where
 from ensdist.trees.network import RUN, sort_columns
 from ensdist.trees.ranks import Ranks
+from ensdist.trees.tactics import Tactics
 from ensdist.trees.workspace import Workspace
 
 _LAST_KEY = np.iinfo(np.int32).max
@@ -33,10 +34,27 @@ def score_by_sorting(
     rows: Indices,
     totals: Floats,
     features: Indices,
-    tag_bits: int,
-    counted: bool,
+    tactics: Tactics,
 ) -> None:
     """Set the score and the cut of up to eight features."""
+    tag_bits = tactics.tag_bits
+    sort_columns(work.keys, _list_keys(ranks, work, rows, features, tag_bits))
+    if tactics.counted:
+        _scan_counts(work, len(rows), totals, tag_bits)
+    else:
+        for lane in range(len(features)):
+            _scan_sums(work, rows, totals, tag_bits, lane)
+    for lane in range(len(features)):
+        feature = features[lane]
+        work.scores[feature] = work.lane_floats[lane]
+        work.cuts[feature] = ranks.levels[ranks.first_bin[feature] + work.lane_ints[lane]]
+
+
+@routine
+def _list_keys(
+    ranks: Ranks, work: Workspace, rows: Indices, features: Indices, tag_bits: int
+) -> int:
+    """Fill a column of `work.keys` for each feature, up to a length that can be sorted."""
     n_rows = ranks.bins.shape[1]
     for lane in range(LANES):
         feature = features[min(lane, len(features) - 1)]
@@ -49,17 +67,7 @@ def score_by_sorting(
     length = len(rows) + -len(rows) % RUN
     for i in range(len(rows), length):
         store(work.keys, i, spread(np.int32(_LAST_KEY)))
-    sort_columns(work.keys, length)
-
-    if counted:
-        _scan_counts(work, len(rows), totals, tag_bits)
-    else:
-        for lane in range(len(features)):
-            _scan_sums(work, rows, totals, tag_bits, lane)
-    for lane in range(len(features)):
-        feature = features[lane]
-        work.scores[feature] = work.lane_floats[lane]
-        work.cuts[feature] = ranks.levels[ranks.first_bin[feature] + work.lane_ints[lane]]
+    return length
 
 
 @routine

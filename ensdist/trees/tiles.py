@@ -8,6 +8,7 @@ from typing import Annotated
 
 import numpy as np
 
+from ensdist.errors import InputError
 from ensdist.trees.jit import array_of
 from ensdist.trees.lanes import LANES
 
@@ -16,12 +17,19 @@ Tiles = Annotated[np.ndarray, array_of(np.float32, 3)]
 Masks = Annotated[np.ndarray, array_of(np.uint8)]
 
 LARGEST = float(np.finfo(np.float32).max)
+_MAX_CELLS = 2**31  # the kernels index cells and bins with 32-bit integers
 
 
 def to_tiles(X: np.ndarray) -> Tiles:
     """Lay out finite values of shape (rows, features). Those beyond single precision saturate."""
     n_rows, n_features = X.shape
-    padded = np.zeros((n_rows, n_features + -n_features % LANES), np.float32)
+    width = n_features + -n_features % LANES
+    if n_rows * width >= _MAX_CELLS:
+        raise InputError(
+            f"{n_rows:,} rows of {n_features:,} features are too many for the built-in trees, "
+            f"which take fewer than {_MAX_CELLS:,} cells. Use fewer rows or features."
+        )
+    padded = np.zeros((n_rows, width), np.float32)
     padded[:, :n_features] = np.clip(X, -LARGEST, LARGEST)
     return np.ascontiguousarray(padded.reshape(n_rows, -1, LANES).swapaxes(0, 1))
 

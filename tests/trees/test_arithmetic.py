@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import special, stats
 
+from ensdist.errors import InputError
 from ensdist.trees.boosting import log, softmax, working_response
 from ensdist.trees.draws import draw_bootstrap, draw_subset, draw_weighted, seed_stream
 from ensdist.trees.ranks import find_sparse, rank
@@ -69,3 +70,8 @@ def test_every_row_is_as_likely_as_another(draw, size):
     counts = np.array([draw(seed) for seed in range(2000)])
     assert (counts.sum(axis=1) == size).all()
     assert stats.chisquare(counts.sum(axis=0)).pvalue > 0.01
+
+
+def test_a_table_beyond_the_kernels_indices_is_refused():
+    with pytest.raises(InputError, match="1,000,000 rows of 3,000 features are too many"):
+        to_tiles(np.broadcast_to(0.0, (1_000_000, 3000)))

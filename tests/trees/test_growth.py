@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ensdist.trees.grower import Grower
-from ensdist.trees.growth import UNLIMITED, Rule
+from ensdist.trees.rule import UNLIMITED, Rule
 from ensdist.trees.tiles import to_masks, to_tiles
 from tests.trees import naive
 

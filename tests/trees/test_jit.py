@@ -1,0 +1,82 @@
+"""Compiling and caching, tried on a toy package with a copy of `jit`: ours takes half a minute."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from ensdist.trees import jit
+
+ROUTINE = "from toy.jit import routine\n@routine\ndef step(x):\n    return x + {}\n"
+KERNEL = """
+from toy.jit import kernel
+from toy.neighbour import step
+@kernel
+def answer(x: int) -> int:
+    return step(x)
+"""
+REPORT = """
+from toy import answer, jit
+print(jit.kernels_are_cached(), answer(40), len(answer.dispatcher.stats.cache_hits))
+"""
+
+
+@pytest.fixture
+def toy(tmp_path):
+    package = tmp_path / "toy"
+    package.mkdir()
+    shutil.copy(jit.__file__, package)
+    (package / "__init__.py").write_text(KERNEL)
+    (package / "neighbour.py").write_text(ROUTINE.format(1))
+    return package
+
+
+def start(toy):
+    home = str(toy.parent / "home")
+    env = os.environ | {"HOME": home, "XDG_CACHE_HOME": home, "NUMBA_CACHE_DIR": ""}
+    command = [sys.executable, "-B", "-c", REPORT]
+    return subprocess.Popen(command, cwd=toy.parent, env=env, stdout=subprocess.PIPE, text=True)
+
+
+def report(process):
+    """Whether the kernel seemed cached, its answer, and how often it came from the cache."""
+    return process.communicate()[0].split()
+
+
+def test_of_processes_that_start_together_one_compiles(toy):
+    reports = [report(process) for process in [start(toy) for _ in range(3)]]
+    assert sorted(each[1:] for each in reports) == [["41", "0"], ["41", "1"], ["41", "1"]]
+
+
+def test_the_cache_serves_until_a_neighbouring_file_is_edited(toy):
+    assert report(start(toy)) == ["False", "41", "0"]
+    assert report(start(toy)) == ["True", "41", "1"]
+    (toy / "neighbour.py").write_text(ROUTINE.format(2))
+    assert report(start(toy)) == ["False", "42", "0"]
+    assert len(list(toy.glob("__pycache__/*.nbi"))) == 1
+
+
+def test_an_unwritable_package_uses_the_users_cache_or_none(toy):
+    # A file in the folder's place stops even root.
+    (toy / "__pycache__").touch()
+    assert report(start(toy)) == ["False", "41", "0"]
+    assert len(list(toy.parent.glob("home/**/*.nbi"))) == 1
+    shutil.rmtree(toy.parent / "home")
+    (toy.parent / "home").touch()
+    assert report(start(toy)) == ["False", "41", "0"]
+
+
+def test_a_cache_that_cannot_be_locked_is_left_alone(toy):
+    (toy / "__pycache__" / "ensdist-kernels.lock").mkdir(parents=True)
+    assert report(start(toy)) == ["False", "41", "0"]
+    assert not list(toy.glob("__pycache__/*.nbi"))
+
+
+def test_making_an_estimator_compiles_nothing():
+    code = (
+        "from ensdist.estimators import make_estimator; from ensdist.trees import jit;"
+        "make_estimator('RotbET'); print({len(k.dispatcher.signatures) for k in jit._kernels})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "{0}"
