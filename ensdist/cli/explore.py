@@ -23,6 +23,7 @@ import click
 )
 @click.option(
     "--allow-origin",
+    "--allow-websocket-origin",  # the name that Bokeh's own refusal advises
     "origins",
     multiple=True,
     metavar="HOST:PORT",

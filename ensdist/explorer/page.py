@@ -2,7 +2,7 @@
 
 import logging
 import traceback
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeVar
 from urllib.parse import parse_qs, urlencode
 
@@ -21,7 +21,7 @@ from bokeh.models import (
     TextInput,
 )
 
-from ensdist.explorer.blocks import Block, Chart, Text
+from ensdist.explorer.blocks import Block, Chart, Text, explanation
 from ensdist.explorer.charts.heat import LINKS
 from ensdist.explorer.choices import Checklist, Choices, Menu, Query
 from ensdist.explorer.controls import ChecklistWidget, MenuWidget
@@ -93,8 +93,12 @@ class Page:
     def _draw(self) -> None:
         results, choices = self._reading.results, Choices(self._query)
         self._view = choices.one("view", "View", TITLES).value
-        question = results and Question(results, choices)
-        blocks = self._blocks(question) if question else [Text("finding", [_WAITING])]
+        controls: Sequence[Block | Checklist] = [explanation("Nothing to choose from yet.")]
+        blocks: list[Block] = [Text("finding", [_WAITING])]
+        styles = results.styles if results else {}
+        if results:
+            question = Question(results, choices)
+            controls, blocks = question.controls, self._blocks(question)
         self._honoured = choices.honoured
 
         self._before, self._shown = self._shown, {}
@@ -102,8 +106,7 @@ class Page:
             self._document.title = f"{results.manifest.name} - ensdist" if results else "ensdist"
             self._banner.text = banner_html(self._watcher.store, self._reading)
             self._tabs.active = list(TITLES).index(self._view)
-            self._sidebar.children = [*map(self._control, question.controls if question else [])]
-            styles = results.styles if results else {}
+            self._sidebar.children = [self._model(control, styles) for control in controls]
             self._body.children = [self._model(block, styles) for block in blocks]
             self._address.value = urlencode(self._query, doseq=True)
 
@@ -115,8 +118,8 @@ class Page:
             log.error("The view %r failed.\n%s", self._view, traceback.format_exc())
             return [Text("caution", [f"This view failed: {error!r}. The terminal has details."])]
 
-    def _model(self, block: Block, styles: Mapping[str, Style]) -> Any:
-        if isinstance(block, Menu):
+    def _model(self, block: Block | Checklist, styles: Mapping[str, Style]) -> Any:
+        if isinstance(block, Menu | Checklist):
             return self._control(block)
         html, width = block_html(block, styles), getattr(block, "width", "full")
         if isinstance(block, Chart):

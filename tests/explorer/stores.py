@@ -25,4 +25,5 @@ def explorer(*arguments):
                 server.terminate()
         errors.seek(0)
         printed = errors.read()
-    assert printed.startswith("Exploring") and "Traceback" not in printed, printed
+    assert printed.startswith("Exploring"), printed
+    assert "Traceback" not in printed and "bokeh.core.validation" not in printed, printed

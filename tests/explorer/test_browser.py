@@ -187,6 +187,19 @@ def test_names_and_failures_stay_text_in_every_view(page, url):
     expect(failure.locator("pre")).to_contain_text("in fit")
 
 
+def test_a_page_outlives_a_restart_of_the_server(browser, store):
+    page = browser.new_page()  # one that may log the refused connections
+    with explorer(store, "--port", 0) as url:
+        visit(page, url, view="effects")
+    expect(page.get_by_text("The explorer does not answer")).to_be_visible()
+    with explorer(store, "--port", urlsplit(url).port):
+        expect(page.get_by_text("The explorer does not answer")).to_be_hidden()
+        expect(page.get_by_role("heading", name="ET against DT")).to_be_visible()
+        open_tab(page, "Progress")
+        expect(page.locator(".tile b")).to_have_text(["144", "0", "6"])
+        page.close()
+
+
 def test_a_study_is_watched_from_before_its_start_to_its_end(page, tmp_path):
     store, gate, study = tmp_path / "live.zarr", tmp_path / "gate", tmp_path / "study.toml"
 

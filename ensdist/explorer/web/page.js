@@ -8,9 +8,18 @@ function connect(address) {
     if (tidy(address.value) !== tidy(query())) history.pushState(null, "", `?${address.value}`)
   })
   addEventListener("popstate", () => { address.value = query() })
-  // A server that was restarted knows nothing of this page, but the address says it all.
-  address.document.on_event("client_reconnected", () => location.reload())
+  address.document.on_event("connection_lost", awaitServer)
   holdHeight(document.getElementById("view"))
+}
+
+// Bokeh cannot rejoin a server that has forgotten the page. A reload can: the address says it all.
+function awaitServer() {
+  document.getElementById("lost").hidden = false
+  document.getElementById("columns").inert = true
+  const knock = () => fetch("static/js/bokeh.min.js", {method: "HEAD", cache: "no-store"})
+    .then((reply) => reply.ok ? location.reload() : Promise.reject())
+    .catch(() => setTimeout(knock, 2000))
+  setTimeout(knock, 2000)
 }
 
 // A redraw empties the view for a moment, which would scroll the window to its top.
