@@ -1,0 +1,33 @@
+"""The notebooks run from top to bottom, and are kept without outputs."""
+
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
+#: Something that each must have shown by its end, beside a figure.
+SHOWN = {
+    "1-slice-the-cube": "the best mean rank for area under the ROC curve",
+    "2-your-classifier-on-a-cluster": "<b>Study Soft centroids</b>",
+    "3-read-the-paper-results": "among 20 methods",
+}
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_notebook_runs(path, tmp_path, monkeypatch):
+    notebook = nbformat.read(path, as_version=4)
+    nbformat.validate(notebook)
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert not any(cell.outputs or cell.execution_count for cell in cells)
+
+    # The kernel of this environment, whatever kernels the user has installed.
+    monkeypatch.setenv("JUPYTER_PATH", str(Path(sys.prefix, "share", "jupyter")))
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+
+    outputs = [output for cell in cells for output in cell.outputs]
+    assert any("image/png" in output.get("data", {}) for output in outputs)
+    assert SHOWN[path.stem] in str(outputs)
+    assert "Warning" not in "".join(output.get("text", "") for output in outputs)
