@@ -9,7 +9,17 @@ import numpy as np
 
 from ensdist.trees.criterion import NO_CUT, balance, imbalance
 from ensdist.trees.jit import Floats, Indices, routine
-from ensdist.trees.lanes import LANES, as_double, as_signed, gather, load, spread, store, where
+from ensdist.trees.lanes import (
+    LANES,
+    Lanes,
+    as_double,
+    as_signed,
+    gather,
+    load,
+    spread,
+    store,
+    where,
+)
 from ensdist.trees.network import RUN, sort_columns
 from ensdist.trees.ranks import Ranks
 from ensdist.trees.tactics import Tactics
@@ -40,10 +50,11 @@ def score_by_sorting(
     tag_bits = tactics.tag_bits
     sort_columns(work.keys, _list_keys(ranks, work, rows, features, tag_bits))
     if tactics.counted:
-        _scan_counts(work, len(rows), totals, tag_bits)
+        scores, cut_ranks = _scan_counts(work, len(rows), totals, tag_bits)
     else:
-        for lane in range(len(features)):
-            _scan_sums(work, rows, totals, tag_bits, lane)
+        scores, cut_ranks = _scan_sums(work, rows, totals, tag_bits)
+    store(work.lane_floats, 0, scores)
+    store(work.lane_ints, 0, cut_ranks)
     for lane in range(len(features)):
         feature = features[lane]
         work.scores[feature] = work.lane_floats[lane]
@@ -71,44 +82,46 @@ def _list_keys(
 
 
 @routine
-def _scan_counts(work: Workspace, n_rows: int, totals: Floats, tag_bits: int) -> None:
-    """Find each lane's best score, and the rank of the last value to the left of that cut."""
+def _scan_counts(work: Workspace, n_rows: int, totals: Floats, tag_bits: int) -> tuple:
+    """Each lane's best score, and the rank of the last value to the left of that cut."""
     weight, positives = spread(totals[0]), spread(totals[1])
-    left_count = left_positives = best_code = spread(np.int32(0))
-    best = spread(NO_CUT)
+    left_count = left_positives = spread(np.int32(0))
+    best = spread(NO_CUT), spread(np.int32(0))
     for i in range(n_rows - 1):
         key = load(work.keys, i)
         count = (key & ((1 << tag_bits) - 1)) >> 1
         left_count += count
         left_positives += where(key & 1 != 0, count, 0)
-        left = as_double(left_count)
-        score = imbalance(as_double(left_positives), left, positives, weight) / balance(
-            left, weight
-        )
-        code = key >> tag_bits
-        score = where(code != load(work.keys, i + 1) >> tag_bits, score, NO_CUT)
-        best_code = where(score > best, code, best_code)
-        best = where(score > best, score, best)
-    store(work.lane_floats, 0, best)
-    store(work.lane_ints, 0, best_code)
+        left_weight = as_double(left_count)
+        score = imbalance(as_double(left_positives), left_weight, positives, weight)
+        best = _better(best, score / balance(left_weight, weight), work.keys, i, tag_bits)
+    return best
 
 
 @routine
-def _scan_sums(work: Workspace, rows: Indices, totals: Floats, tag_bits: int, lane: int) -> None:
-    """As `_scan_counts` for one lane, with any weights and any number of targets."""
-    left, width = work.left, len(totals) - 1
-    for column in range(width):
-        left[column] = 0.0
-    best, best_code = NO_CUT, 0
+def _scan_sums(work: Workspace, rows: Indices, totals: Floats, tag_bits: int) -> tuple:
+    """As `_scan_counts`, for any weights and any number of targets."""
+    weight, left_weight = spread(totals[0]), spread(0.0)
+    for target in range(1, len(totals) - 1):
+        store(work.left, target * LANES, spread(0.0))
+    best = spread(NO_CUT), spread(np.int32(0))
     for i in range(len(rows) - 1):
-        key = work.keys[i, lane]
-        row = rows[key & ((1 << tag_bits) - 1)]
-        left[0] += work.sums[row, 0]
-        score = 0.0
-        for target in range(1, width):
-            left[target] += work.sums[row, target]
-            score += imbalance(left[target], left[0], totals[target], totals[0])
-        score /= balance(left[0], totals[0])
-        if score > best and key >> tag_bits != work.keys[i + 1, lane] >> tag_bits:
-            best, best_code = score, key >> tag_bits
-    work.lane_floats[lane], work.lane_ints[lane] = best, best_code
+        places = gather(rows, 0, load(work.keys, i) & ((1 << tag_bits) - 1)) * len(totals)
+        left_weight += gather(work.sums, 0, places)
+        score = spread(0.0)
+        for target in range(1, len(totals) - 1):
+            left_sum = load(work.left, target * LANES) + gather(work.sums, target, places)
+            store(work.left, target * LANES, left_sum)
+            score += imbalance(left_sum, left_weight, spread(totals[target]), weight)
+        best = _better(best, score / balance(left_weight, weight), work.keys, i, tag_bits)
+    return best
+
+
+@routine
+def _better(best: tuple, score: Lanes, keys: np.ndarray, i: int, tag_bits: int) -> tuple:
+    """Take the cut after the i-th key where it scores higher, unless it parts equal values."""
+    best_score, best_rank = best
+    rank = load(keys, i) >> tag_bits
+    score = where(rank != load(keys, i + 1) >> tag_bits, score, NO_CUT)
+    wins = score > best_score
+    return where(wins, score, best_score), where(wins, rank, best_rank)

@@ -64,7 +64,7 @@ def make_workspace(sums: Matrix, n_tiles: int, n_bins: int) -> Workspace:
         high=np.empty(n_features, np.uint32),
         keys=np.empty((n_rows + RUN, LANES), np.int32),
         tags=np.empty(n_rows, np.int32),
-        left=np.empty(width),
+        left=np.empty(width * LANES),
         lane_floats=np.empty(LANES),
         lane_ints=np.empty(LANES, np.int32),
     )
