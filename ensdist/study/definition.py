@@ -204,6 +204,8 @@ def _datasets(entries: Any, folder: Path) -> list[DatasetSpec]:
 def _dataset_fields(entry: Any) -> Mapping[str, Any]:
     if isinstance(entry, dict):
         return entry
+    if isinstance(entry, DatasetSpec):
+        return {key: getattr(entry, key) for key in entry.model_fields_set - {"name"}}
     if isinstance(entry, tuple) and len(entry) == 2:
         return {"data": entry[0], "y": entry[1]}
     return {"path": entry} if isinstance(entry, str | Path) else {"data": entry}
