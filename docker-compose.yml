@@ -1,0 +1,84 @@
+# docker compose up                             the demo; the explorer is on http://localhost:5006
+# ENSDIST_STUDY=./my-study docker compose up    a folder with your study.toml, data and estimators
+# docker compose up --scale worker=4            more workers
+# The manual is docs/clusters.md.
+name: ensdist
+
+x-service: &service
+  build:
+    context: .
+    dockerfile: deploy/Dockerfile
+  init: true
+
+x-after-scheduler: &after-scheduler
+  scheduler:
+    condition: service_healthy
+
+x-store: &store /results/${ENSDIST_STUDY:+my-}study.zarr
+
+services:
+  scheduler:
+    <<: *service
+    command: dask scheduler --host 0.0.0.0 --port 8786 --dashboard-address 0.0.0.0:8787
+    # Port 8786 is not published: whoever reaches it can run code.
+    ports:
+      - 127.0.0.1:${ENSDIST_DASHBOARD_PORT:-8787}:8787
+    healthcheck:
+      test: [CMD, python, -c, "from urllib.request import urlopen; urlopen('http://127.0.0.1:8787/health')"]
+      interval: 5s
+      timeout: 10s
+      start_period: 60s
+
+  worker:
+    <<: *service
+    command: >-
+      dask worker tcp://scheduler:8786 --nthreads 1 --memory-limit 0
+      --no-dashboard --dashboard-address 127.0.0.1:0
+    depends_on: *after-scheduler
+    restart: on-failure
+    deploy:
+      replicas: 2
+
+  submit:
+    <<: *service
+    command:
+      - ensdist
+      - run
+      - /study/study.toml
+      - --store
+      - *store
+      - --scheduler=tcp://scheduler:8786
+      - --report=/results/${ENSDIST_STUDY:+my-}report
+    depends_on: *after-scheduler
+    environment:
+      DASK_DISTRIBUTED__DASHBOARD__LINK: http://localhost:${ENSDIST_DASHBOARD_PORT:-8787}/status
+    volumes:
+      - results:/results
+      - cache:/cache
+      - type: bind
+        source: ${ENSDIST_STUDY:-./deploy/demo}
+        target: /study
+        read_only: true
+        bind:
+          create_host_path: false
+
+  explorer:
+    <<: *service
+    command:
+      - ensdist
+      - explore
+      - *store
+      - --host=0.0.0.0
+      - --port=5006
+      - --no-browser
+      - --wait
+      - --allow-origin=localhost:${ENSDIST_EXPLORER_PORT:-5006}
+      - --allow-origin=127.0.0.1:${ENSDIST_EXPLORER_PORT:-5006}
+    ports:
+      - 127.0.0.1:${ENSDIST_EXPLORER_PORT:-5006}:5006
+    volumes:
+      - results:/results:ro
+
+volumes:
+  results:
+  cache:
