@@ -1,0 +1,154 @@
+"""Stores on a moto server. The endpoint and keys are always the test's own."""
+
+import json
+import logging
+import os
+import subprocess
+import sys
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+
+import boto3
+import pandas as pd
+import pytest
+from bokeh.client import pull_session
+from click.testing import CliRunner
+from moto.server import ThreadedMotoServer
+from s3fs import S3FileSystem
+from xarray.testing import assert_identical
+
+import ensdist
+from ensdist.cli import main
+from ensdist.store.groups import GrowingGroup
+from ensdist.store.lease import Lease, read_holder
+from ensdist.store.location import locate
+from ensdist.store.writer import Writer
+from tests.clusters.study import TRIALS, done, scores, wait_for, write_study
+
+
+@pytest.fixture
+def server(monkeypatch):
+    moto = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    moto.start()
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    settings = {
+        "ENDPOINT_URL": "http://{}:{}".format(*moto.get_host_and_port()),
+        "ACCESS_KEY_ID": "dummy",
+        "SECRET_ACCESS_KEY": "dummy",
+        "EC2_METADATA_DISABLED": "true",
+        "MAX_ATTEMPTS": "1",
+        "DEFAULT_REGION": "us-east-1",
+        "CONFIG_FILE": os.devnull,
+        "SHARED_CREDENTIALS_FILE": os.devnull,
+    }
+    for name, value in settings.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    monkeypatch.setattr(logging.getLogger("ensdist"), "handlers", [])  # `command` replaces them
+    S3FileSystem.clear_instance_cache()  # a connection remembers its endpoint
+    yield moto
+    moto.stop()
+
+
+@pytest.fixture
+def store(server):
+    bucket = f"test-{uuid.uuid4().hex}"
+    boto3.Session().client("s3").create_bucket(Bucket=bucket)
+    return f"s3://{bucket}/my results/study.zarr"
+
+
+def command(*args, status=0):
+    """The command line in this process, which spares each call its imports."""
+    result = CliRunner().invoke(main, args, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def test_every_command(store, cli, tmp_path, monkeypatch, local_scores):
+    write_study(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    run = ["run", "--store", store, "--workers", "1"]
+
+    command(*run, "--detach")
+    try:
+        wait_for(lambda: done(store), "the first trial")
+        assert "is being written by" in command(*run, status=2).stderr
+    finally:
+        assert "Cancelled" in command("cancel", store).stdout
+    left = json.loads(command("plan", "--store", store, "--json").stdout)["to_run"]
+    assert 0 < left == TRIALS - done(store)
+
+    (tmp_path / "hurry").touch()
+    assert "Unclosed" not in cli(*run).stderr
+    assert_identical(scores(store), local_scores)
+    assert json.loads(command("status", store, "--watch", "--json").stdout)["done"] == TRIALS
+    assert "Paced" in command("compare", store).stdout
+    command(
+        "rescore", store, "--metric", "sklearn.metrics:brier_score_loss", "--direction", "lower"
+    )
+    command("export", store, "--out", "cells.csv")
+    assert pd.read_csv("cells.csv").brier_score_loss.count() == TRIALS
+    command("report", store, "--out", "report")
+    assert "Paced" in (tmp_path / "report" / "index.html").read_text()
+    assert ensdist.open_predictions(store, "mine").proba.notnull().any()
+    assert not list(tmp_path.glob("s3*")), "the address was taken for a path"
+
+    explore = [sys.executable, "-m", "ensdist", "explore", store, "--port=0", "--no-browser"]
+    with subprocess.Popen(explore, stdout=subprocess.PIPE, text=True) as explorer:
+        try:
+            with pull_session(url=explorer.stdout.readline().strip()) as session:
+                assert "Paced" in str(session.document.to_json(deferred=False))
+        finally:
+            explorer.kill()
+
+
+def test_one_of_many_contenders_gets_the_lease(store):
+    def contend(_):
+        try:
+            return Lease(locate(store))
+        except ensdist.InputError as error:
+            assert "is being written by" in str(error)
+            return None
+
+    with ThreadPoolExecutor(4) as pool:
+        (winner,) = filter(None, pool.map(contend, range(4)))
+    assert read_holder(locate(store)).token == winner.holder.token
+    winner.release("finished")
+    successor = Lease(locate(store))
+    with pytest.raises(ensdist.InputError, match="was taken over"):
+        winner.check()
+    successor.release("finished")
+
+
+def test_a_file_is_created_once_and_removed_alone(store):
+    bucket = locate(store)
+    assert bucket.create("lease/1", b"mine") and not bucket.create("lease/1", b"yours")
+    assert bucket.create("lease/1", b"mine"), "a request that is sent again has not lost"
+    bucket.write("lease/10", b"next")
+    bucket.remove("lease/1")
+    assert bucket.names("lease") == ["10"] and bucket.read("lease/1") is None
+
+
+def test_a_server_that_goes_away_is_explained_to_the_writer(server, store):
+    with Writer(locate(store)) as writer:
+        group = GrowingGroup(writer.location, "group", writer.lease.check, ["row"])
+        group.grow({"row": [1, 2]}, {})
+        server.stop()
+        with pytest.raises(ensdist.InputError, match="Check the bucket, the endpoint"):
+            group["row"][...]
+
+
+@pytest.mark.parametrize("args", [["run", "demo", "--store"], ["status"], ["compare"]])
+def test_a_missing_bucket_is_named(server, args):
+    told = command(*args, "s3://absent/study.zarr", status=2).stderr
+    assert "s3://absent/study.zarr" in told and "bucket does not exist" in told
+
+
+@pytest.mark.parametrize("address", ["s3://", "s3://bucket/run[12]", "s3://bucket//study.zarr"])
+def test_an_address_that_s3fs_would_misread_is_refused(server, address):
+    assert "write s3://BUCKET/NAME" in command("status", address, status=2).stderr
+
+
+def test_the_missing_extra_is_named(server, monkeypatch):
+    monkeypatch.setitem(sys.modules, "s3fs", None)
+    assert "needs the 's3' extra" in command("status", "s3://bucket/study.zarr", status=2).stderr
