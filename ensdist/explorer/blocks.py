@@ -1,6 +1,6 @@
 """What a view is made of. Text in a block is plain text: only `markup` makes HTML."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -8,6 +8,7 @@ from bokeh.models import Plot
 
 from ensdist.errors import InputError
 from ensdist.explorer.choices import Menu
+from ensdist.stats.gaps import IncompleteError
 from ensdist.tables.table import Table
 
 #: A "half" block shares its row with another one.
@@ -71,9 +72,15 @@ def explanation(text: str) -> Text:
     return Text("explanation", [text])
 
 
-def if_possible(blocks: Blocks, otherwise: Callable[[str], Text] = explanation) -> Blocks:
+def if_possible(blocks: Blocks) -> Blocks:
     """The blocks, and then the reason if the rest of them do not apply to these results."""
     try:
         yield from blocks
+    except IncompleteError:  # its own advice is for the command line
+        yield explanation(
+            "There is too little to compare: a method counts on a dataset only once every fold has "
+            "a score. Progress shows what is pending and what failed. If some cells there are "
+            "complete, select those, or choose on the left what to do where scores are missing."
+        )
     except InputError as error:
-        yield otherwise(str(error))
+        yield explanation(str(error))

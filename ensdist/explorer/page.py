@@ -11,7 +11,6 @@ from bokeh.document import Document
 from bokeh.events import DocumentReady
 from bokeh.models import (
     Column,
-    ColumnDataSource,
     CustomJS,
     Div,
     InlineStyleSheet,
@@ -140,13 +139,13 @@ class Page:
         return self._shown[key]
 
     def _follow_links(self, plot: Plot) -> None:
-        source: Any = plot.select_one({"type": ColumnDataSource, "name": LINKS})
+        source = plot.renderers[0].data_source
 
         def clicked(attr: str, old: list[int], new: list[int]) -> None:
             if new:
                 self.choose(parse_qs(source.data[LINKS][new[0]]))
 
-        if source is not None:
+        if LINKS in source.data:
             source.selected.on_change("indices", clicked)
 
     def _styled(self, kind: Callable[..., Kept], *classes: str, **properties: Any) -> Kept:

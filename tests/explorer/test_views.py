@@ -126,6 +126,11 @@ def test_no_view_is_silent_about_gaps(watcher, view):
             "head-to-head",
             "not both",
         ),
+        (
+            {"dataset": ["iris", "wine"], "missing": ["drop-method"]},
+            "ranking",
+            "left out the method",
+        ),
         ({"dataset": [""]}, "progress", "No dataset is selected"),
     ],
 )
@@ -192,6 +197,16 @@ def test_a_store_with_nothing_done_says_so(copy):
     for view in TITLES.keys() - {"progress"}:
         assert "No trial of this selection is done" in words(show(watcher, view))
     assert tables(show(watcher, "progress"))["Progress as a table"]["pending"].sum() == 150
+
+
+def test_a_study_that_has_only_begun_ranks_nothing(copy):
+    status = zarr.open_array(copy / "status")
+    status[..., 1:] = np.minimum(status[..., 1:], Status.PENDING)
+    watcher = Watcher(str(copy))
+    for view in TITLES.keys() - {"progress"}:
+        assert "too little to compare" in words(show(watcher, view))
+    assert not tables(show(watcher, "ranking"))
+    assert "over 2 of 6 folds" in words(show(watcher, "grid"))
 
 
 def test_a_store_of_scores_alone_says_what_it_cannot_show(copy):

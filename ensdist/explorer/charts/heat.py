@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ensdist.explorer.charts.canvas import FONT, INK, canvas, hover, name_axis, shorten
 
-#: The name of a source whose points can be clicked, and of its column of queries to go to.
+#: The column of queries that the cells lead to, in the source of a figure's first renderer.
 LINKS = "links"
 BLANK = "#f1f2f4"
 _BLUES = np.array(Blues256[240:25:-1])
@@ -61,7 +61,7 @@ def heat_map(
         "ink": [inks[fill] for fill in fills],
         LINKS: [urlencode({**(link or {}), **dict(zip(keys, c, strict=True))}) for c in cells],
     }
-    source = ColumnDataSource(data, name=LINKS)
+    source = ColumnDataSource(data)
 
     plot = _frame(rows, columns, row_height)
     tile = Rect(x="x", y="y", width=1, height=1, fill_color="fill", line_color="white")

@@ -48,9 +48,10 @@ def head_to_head(question: Question) -> Blocks:
 
 def _duel(question: Question, a: str, b: str, fold_test: Any, rope: float) -> Blocks:
     result, scores = question.comparison, question.scores
-    pair = _both_ways(result.pairs).loc[a, b]
+    pairs = _both_ways(result.pairs)
+    pair = pairs.loc[a, b]
     yield _verdict(result, pair, a, b)
-    matrix = _matrix(result, (a, b))
+    matrix = _matrix(result, pairs, (a, b))
     if scores.means[[a, b]].isna().any(axis=1).all():
         yield matrix
         raise InputError(f"{a} and {b} have not both finished any dataset.")
@@ -114,9 +115,9 @@ def _verdict(result: stats.Comparison, pair: pd.Series, a: str, b: str) -> Text:
     )
 
 
-def _matrix(result: stats.Comparison, marked: tuple[str, str]) -> Chart:
+def _matrix(result: stats.Comparison, pairs: pd.DataFrame, marked: tuple[str, str]) -> Chart:
     order, ranks = result.ranks.index, result.ranks.to_numpy()
-    pairs = _both_ways(result.pairs).reindex(pd.MultiIndex.from_product([order, order]))
+    pairs = pairs.reindex(pd.MultiIndex.from_product([order, order]))
     p, winner = (pairs[name].to_numpy().reshape(len(order), -1) for name in ("p", "winner"))
     names = order.to_numpy()
     colors = np.select(
