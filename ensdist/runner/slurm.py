@@ -184,7 +184,13 @@ class _Fleet:
                 f"Cannot make {_LOGS.absolute()} for the jobs' logs: {error.strerror}. Give the "
                 "command in a folder that you and the nodes can write to."
             ) from None
-        self._fill(size)
+        try:
+            self._fill(size)
+        except InputError as error:
+            raise InputError(
+                f"{error} Check --queue, --account, --walltime, --cores, --memory and --jobs "
+                "against what 'sinfo -l' offers."
+            ) from None
         log.info("%-12s%d submitted as %s, with logs in %s/", "SLURM jobs", size, self._name, _LOGS)
         self._keeper = threading.Thread(target=self._tend, args=(size,), daemon=True)
         self._keeper.start()
@@ -240,10 +246,7 @@ def _call(*command: str, script: str = "") -> str:
             command, input=script, capture_output=True, text=True, timeout=_COMMAND_SECONDS
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise InputError(f"{command[0]} failed: {error}. Check that SLURM is up: sinfo") from None
+        raise InputError(f"{command[0]} failed: {error}.") from None
     if result.returncode:
-        raise InputError(
-            f"{command[0]} failed: {' '.join(result.stderr.split()).rstrip('.')}. Check --queue, "
-            "--account, --walltime, --cores, --memory and --jobs against what 'sinfo -l' offers."
-        )
+        raise InputError(f"{command[0]} failed: {' '.join(result.stderr.split()).rstrip('.')}.")
     return result.stdout
