@@ -5,14 +5,13 @@ import time
 from dataclasses import dataclass, replace
 
 from ensdist import stats
-from ensdist.cube import Status
 from ensdist.errors import InputError
-from ensdist.explorer.results import Results, count_trials
+from ensdist.explorer.results import Results
 from ensdist.store import open_cube, read_failures, read_manifest, read_tuned
-from ensdist.store.lease import Holder, read_holder
+from ensdist.store.lease import read_holder
 from ensdist.store.location import locate
 from ensdist.store.reader import stored_manifest
-from ensdist.store.state import State
+from ensdist.store.state import State, state_of
 
 PAUSE_SECONDS = 2.0
 #: A store that is slow to read is read less often: the pause is at least this many readings long.
@@ -70,24 +69,9 @@ class Watcher:
         cube = open_cube(self.store)
         if not cube.status.size:  # a store on S3 exists a moment before its trials are planned
             return Reading()
-        failures = read_failures(self.store, cube) if (cube.status == Status.FAILED).any() else []
+        failures = read_failures(self.store, cube)
         grid, tuned = stats.by_method(cube), read_tuned(self.store)
         results = Results(self.store, manifest, grid, tuned, failures)
         if last.results and results.equals(last.results):
             results = last.results
-        return Reading(results, _state(results, holder, is_running))
-
-
-def _state(results: Results, holder: Holder | None, is_running: bool) -> State:
-    counts = count_trials(results.grid["status"])
-    return State(
-        name=results.manifest.name,
-        n_datasets=results.grid.sizes["dataset"],
-        unavailable=results.manifest.unavailable,
-        pending=int(counts["pending"]),
-        done=int(counts["done"]),
-        failed=int(counts["failed"]),
-        failures=results.failures,
-        holder=holder,
-        is_running=is_running,
-    )
+        return Reading(results, state_of(cube, failures, holder, is_running))

@@ -5,10 +5,11 @@ from collections import defaultdict
 
 from ensdist.store.manifest import Manifest
 
-#: Seconds for one tree, per row, feature and level of depth, on one core of a 2021 server.
-_SECONDS_PER_STEP = 1.0e-9
-#: Cost relative to bagging. A user's estimator counts as `None`.
-_WEIGHTS = {"Rot": 4.0, "Rotb": 2.0, "Swt": 2.0, "RF": 0.4, "RadP": 0.5, "AdSt": 0.2, None: 2.0}
+#: Rough fits to the times in `paper-results`: for each tree, and for each of its rows x features x
+#: levels of depth.
+_SECONDS_PER_TREE, _SECONDS_PER_STEP = 6e-5, 0.45e-9
+#: The steps' cost relative to bagging. A user's estimator counts as `None`.
+_WEIGHTS = {"Rot": 3.0, "Rotb": 1.5, "Swt": 1.8, "RF": 0.6, "Logb": 0.5, "AdSt": 0.2, None: 4.0}
 
 
 class Costs:
@@ -41,5 +42,5 @@ class Costs:
         is_builtin = record.base != "none"
         trees = record.params.get("n_estimators", 1) if is_builtin else 100
         weight = _WEIGHTS.get(record.origin if is_builtin else None, 1.0)
-        steps = trees * data.rows * math.log2(data.rows) * width
-        return 0.003 + _SECONDS_PER_STEP * weight * steps
+        steps = data.rows * math.log2(data.rows) * width
+        return 0.002 + trees * (_SECONDS_PER_TREE + _SECONDS_PER_STEP * weight * steps)

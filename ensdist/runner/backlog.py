@@ -1,6 +1,6 @@
 """What to run next, and what each outcome means for the rest. Nothing here knows of Dask.
 
-Datasets go longest first. Within one, tuning goes first and trials go fold by fold, so that a
+Datasets go one after another. Within one, tuning goes first and trials go fold by fold, so that a
 batch shares its preprocessing and a flush touches few chunks.
 """
 
@@ -23,6 +23,7 @@ _STRIKES, _REPEAT_STRIKES = 10, 3
 #: After so many lost workers a unit is suspected and run in a child; after so many, it is blamed.
 _SUSPECT_LOSSES, _MAX_LOSSES = 2, 10
 _UNTIMED_SECONDS = 0.2
+_LONG_FIT_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,7 @@ class Backlog:
         self.total = self._left.total()
         self.ended = self.failed = 0
 
-        lengths: Counter[str] = Counter()
-        for pair, fits in self._left.items():
-            lengths[pair[0]] += fits * work.costs.seconds(*pair)  # type: ignore[assignment]
-        self._unopened = deque(dataset for dataset, _ in lengths.most_common())
+        self._unopened = deque(_in_order(work))
         self._queues: dict[str, deque[Unit]] = {}
         self._proven = set(work.proven)
         self._strikes: Counter[Pair] = Counter()
@@ -195,3 +193,16 @@ class Backlog:
         )
         waiting, self._queues[dataset] = self._queues[dataset], deque()
         self._requeue(dataset, waiting)
+
+
+def _in_order(work: Work) -> list[str]:
+    """Datasets with long fits, longest first, so that the run does not end waiting for one.
+
+    Then the rest, quickest first: results show early, and their many writes overlap slower fits.
+    """
+    longest: dict[str, float] = {}
+    for dataset, method in work.trials:
+        longest[dataset] = max(longest.get(dataset, 0), work.costs.seconds(dataset, method))
+    rising = sorted(longest, key=longest.__getitem__)
+    quick = [dataset for dataset in rising if longest[dataset] < _LONG_FIT_SECONDS]
+    return [*reversed(rising[len(quick) :]), *quick]

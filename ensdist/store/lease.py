@@ -80,8 +80,9 @@ def request_cancel(location: Location, holder: Holder) -> None:
 
 
 def refuse_if_held(location: Location) -> None:
-    """Return only if the store is free, waiting if it takes time to tell."""
-    _await_free(location, _latest(location))
+    """Refuse early a store that is plainly in use. Only taking the lease proves it free."""
+    if (holder := read_holder(location)) and holder.is_live:
+        _await_free(location, _latest(location))
 
 
 class Lease:

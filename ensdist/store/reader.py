@@ -160,7 +160,7 @@ def read_failures(store: StoreLike, cube: xr.Dataset | None = None) -> list[Fail
     }
     return [
         failure
-        for notes in read_all_notes(store).values()
+        for notes in (read_all_notes(store).values() if failed else ())
         for failure in notes.failures
         if tuple(getattr(failure, dim) for dim in TRIAL_DIMS) in failed
     ]

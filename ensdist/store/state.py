@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import xarray as xr
+
 from ensdist.cube import Status
 from ensdist.store.lease import Holder, read_holder
 from ensdist.store.location import StoreLike, locate
@@ -46,6 +48,12 @@ def read_state(store: StoreLike) -> State:
     holder = read_holder(locate(store))
     is_running = holder is not None and holder.is_live
     cube = open_cube(store)
+    return state_of(cube, read_failures(store, cube), holder, is_running)
+
+
+def state_of(
+    cube: xr.Dataset, failures: Sequence[Failure], holder: Holder | None, is_running: bool
+) -> State:
     pending, done, failed = (
         int((cube.status == status).sum())
         for status in (Status.PENDING, Status.DONE, Status.FAILED)
@@ -57,7 +65,7 @@ def read_state(store: StoreLike) -> State:
         pending=pending,
         done=done,
         failed=failed,
-        failures=read_failures(store, cube) if failed else [],
+        failures=failures,
         holder=holder,
         is_running=is_running,
     )

@@ -54,10 +54,12 @@ class Child:
         memory: int | None = None,
     ) -> Outcome:
         """Run a unit, ending it if it takes more than `seconds` or `memory` bytes."""
+        was_used = self._process is not None
         outcome = self._exchange(problem, method, unit, seconds, memory)
-        # These signals usually come from outside: an operator, a batch system. A fit that brings
-        # them on itself will do so again.
-        if isinstance(outcome, int) and -outcome in (signal.SIGKILL, signal.SIGTERM):
+        # These signals usually come from outside, and the memory may be what earlier fits left
+        # behind. A fit that is itself at fault will do the same in a new process.
+        was_killed = isinstance(outcome, int) and -outcome in (signal.SIGKILL, signal.SIGTERM)
+        if was_killed or (was_used and isinstance(outcome, Fault) and outcome.reason == "memory"):
             outcome = self._exchange(problem, method, unit, seconds, memory)
         if isinstance(outcome, int):
             return Fault("crash", _obituary(outcome), self.printed())

@@ -14,10 +14,13 @@ from distributed import Client, LocalCluster
 import ensdist
 from ensdist import InputError
 from ensdist.cube import Status
+from ensdist.runner.local import Local
+from ensdist.runner.running import Job
 from ensdist.store import lease
 from ensdist.store.location import locate
 from ensdist.store.state import read_state
 from ensdist.store.writer import Writer
+from ensdist.study import resolve_study
 from tests.conftest import require
 from tests.runs.chaos import run_chaos
 from tests.runs.conftest import FAULTY, count, faulty, n_done, results, study, until
@@ -61,6 +64,23 @@ def test_ctrl_c_then_kill_9_then_the_same_command(tmp_path, spawn, cli, client):
     (tmp_path / "study.toml").write_text(SLOW % 0)
     calm = ensdist.run(tmp_path / "study.toml", tmp_path / "calm.zarr", client)
     xr.testing.assert_identical(results(after), results(calm))
+
+
+def test_the_only_worker_is_killed_and_replaced(tmp_path):
+    store, cure = tmp_path / "s.zarr", tmp_path / "cure"
+    waiting = study(["iris"], [faulty("Slow", action="wait", cure=str(cure))])
+
+    with Local(1).connect() as client, ThreadPoolExecutor(1) as pool:
+        job = Job(resolve_study(waiting), store)  # without the first fit, which would only wait
+        with job.open_store() as (writer, work):
+            running = pool.submit(job.drive, client, writer, work, lambda progress: None)
+            try:
+                until(lambda: "trials-" in str(client.processing()))
+                os.kill(*client.run(os.getpid).values(), signal.SIGKILL)
+            finally:
+                cure.touch()
+            running.result()
+    assert count(ensdist.open_cube(store), Status.DONE) == 3
 
 
 def test_a_lease_from_another_host_is_respected_while_renewed_and_then_taken_over(

@@ -1,0 +1,80 @@
+"""The shipped results are complete, near the paper's, and what the code gives today."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ensdist
+from ensdist.cube import PAPER_METHODS, Status
+from ensdist.plan.identity import manifest_of
+from ensdist.protocol import assign_folds
+from ensdist.store import read_manifest
+from ensdist.store.location import SHIPPED
+from ensdist.store.reader import read_all_notes
+from ensdist.study import Study, resolve_study
+from ensdist.study.published import TABLE_2
+from ensdist.tables import summary
+from ensdist.trial import Candidate, Problem, Trial, attempt
+
+
+@pytest.fixture(scope="module")
+def cube():
+    return ensdist.open_cube("paper-results")
+
+
+def test_they_are_complete_and_small(cube):
+    assert int((cube.status == Status.DONE).sum()) == 18 * 20 * 50
+    assert set(np.unique(cube.status)) == {Status.NOT_PLANNED, Status.DONE}
+    assert cube.attrs["unavailable"] == ["smk-can"]
+    assert sum(path.stat().st_size for path in SHIPPED.rglob("*") if path.is_file()) < 3_000_000
+
+
+def test_they_are_near_table_2_with_cart_last(cube, shared):
+    printed = pd.read_csv(shared / "paper" / "table2.csv").set_index(["calibration", "method"])
+    for calibration in ("none", "isotonic"):
+        assert np.array_equal(TABLE_2[calibration], printed.loc[calibration].loc[TABLE_2.index])
+    ours = summary(cube)["none"]
+    assert ((ours - TABLE_2["none"]).abs().mean() < 0.02).all()
+    assert ours["ACC"].idxmin() == "CART"
+
+
+# Missing cells, categories with the filter, sparse counts, and more features than rows.
+@pytest.mark.parametrize("name", ["cleve", "promoters", "relathe", "colon"])
+def test_trials_recompute(cube, shared, monkeypatch, name):
+    monkeypatch.setenv("ENSDIST_MIRROR", str(shared / "data" / "paper"))
+    stored = read_manifest("paper-results")
+    study = resolve_study(Study([name], protocol=stored.protocol))
+    assert manifest_of(study).datasets[name] == stored.datasets[name]
+    assert manifest_of(study).methods == stored.methods
+
+    dataset, tuning = study.datasets[name], read_all_notes("paper-results")[name].tuning
+    folds = assign_folds(name, dataset.y, None, study.protocol)
+    problem = Problem(dataset, folds, study.protocol, study.calibrations)
+    for label in PAPER_METHODS:
+        method, best = study.methods[label], tuning[label].best if label in tuning else None
+        outcome = attempt(problem, method, Trial(label, 7, 3, best))
+        cell = cube.sel(
+            dataset=name, algorithm=method.algorithm, base=method.base, repeat=7, fold=3
+        )
+        for calibration, scores in outcome.scores.items():
+            shipped = {
+                metric: cell[metric].sel(calibration=calibration).item() for metric in scores
+            }
+            assert scores == pytest.approx(shipped, abs=1e-12), label
+        if best is not None:
+            tuned = attempt(problem, method, Candidate(label, best))
+            assert (tuned.acc, tuned.rms) == pytest.approx(tuning[label].scores[best], abs=1e-12)
+
+
+def test_they_cannot_be_written():
+    with pytest.raises(ensdist.InputError, match="read-only"):
+        ensdist.rescore("paper-results", calibration="platt")
+
+
+def test_the_tables_of_the_reproduction_are_made_from_them():
+    script = Path(__file__).parents[1] / "docs" / "scripts" / "reproduction.py"
+    assert subprocess.run([sys.executable, script, "--check"]).returncode == 0
