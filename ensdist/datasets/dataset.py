@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,8 @@ _DIGEST_BLOCK_CELLS = 1 << 16
 class Dataset:
     name: str
     #: (rows, features). A category is its position in `levels`; a missing cell is NaN.
-    X: NDArray[np.float64]
+    #: Floats, except in the copy that travels to workers, where counts are small integers.
+    X: NDArray[Any]
     #: (rows,) positions in `classes`.
     y: NDArray[np.intp]
     #: The labels, sorted; of two, the positive one is last.
@@ -69,7 +71,7 @@ class Dataset:
 
     def frame(self) -> pd.DataFrame:
         """The features before imputation and encoding, categories having a categorical dtype."""
-        frame = pd.DataFrame(self.X, columns=list(self.columns), copy=True)
+        frame = pd.DataFrame(self.X, columns=list(self.columns), dtype=np.float64, copy=True)
         for column, levels in self.levels.items():
             codes = np.nan_to_num(self.X[:, column], nan=-1).astype(np.intp)
             frame.isetitem(column, pd.Categorical.from_codes(codes, list(levels)))

@@ -42,7 +42,7 @@ def choose_features(
 
 def encode(X: Matrix, features: Features, train: NDArray[np.bool_]) -> Matrix:
     """All rows as (rows, features), with missing numbers replaced by the training rows' median."""
-    encoded = X.take(features.columns, axis=1)
+    encoded = X.take(features.columns, axis=1).astype(np.float64, copy=False)
     for j in np.flatnonzero(features.levels != _NUMERIC):
         encoded[:, j] = np.nan_to_num(encoded[:, j], nan=_MISSING_LEVEL) == features.levels[j]
     missing = np.isnan(encoded)

@@ -56,8 +56,8 @@ def drive(
         return Problem(dataset, folds, protocol, work.manifest.calibrations)
 
     def parcel_of(name: str) -> Parcel:
-        limits = study.limits
-        return Parcel(problem_of(name), study.methods, limits.seconds, limits.memory, wanted)
+        problem, limits = problem_of(name).compact(), study.limits
+        return Parcel(problem, study.methods, limits.seconds, limits.memory, wanted)
 
     with ExitStack() as stack:
         interrupted = stack.enter_context(_deferred_signals())

@@ -1,7 +1,7 @@
 """A problem: one dataset with its splits. It is what travels to a worker, once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -35,6 +35,17 @@ class Problem:
     calibrations: Sequence[str]
     #: Trials arrive fold by fold, and all methods of a fold see the same features.
     _latest: dict[tuple[Any, ...], Split] = field(default_factory=dict, repr=False)
+
+    def compact(self) -> "Problem":
+        """The same values in a narrower type, if one holds them exactly, as with word counts."""
+        X = self.dataset.X
+        if not np.signbit(X).any():
+            for dtype in (np.uint8, np.uint16):
+                with np.errstate(invalid="ignore"):
+                    narrow = X.astype(dtype)
+                if np.array_equal(narrow, X):
+                    return replace(self, dataset=replace(self.dataset, X=narrow), _latest={})
+        return self
 
     def split(self, unit: Unit, *, raw: bool = False) -> Split:
         """The data of a unit. They are shared between units, so a fit must not change them."""

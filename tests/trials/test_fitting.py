@@ -2,6 +2,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
@@ -77,6 +78,18 @@ def test_only_selection_on_all_rows_finds_a_signal_in_noise():
 
     assert np.mean([*aucs("fold")]) == pytest.approx(0.5, abs=0.08)
     assert np.mean([*aucs("all")]) > 0.85
+
+
+@pytest.mark.parametrize(("top", "dtype"), [(3, np.uint8), (999, np.uint16), (10**6, np.float64)])
+def test_counts_travel_in_a_narrow_type_and_give_the_same_data(top, dtype):
+    X = np.random.default_rng(0).integers(top, size=(90, 30)).astype(float)
+    X[:, 0] %= 3
+    problem = problem_of(replace(messy(), X=X))
+    assert problem.compact().dataset.X.dtype == dtype
+    for raw in (False, True):
+        wide, narrow = (p.split(Trial("", 0, 0), raw=raw) for p in (problem, problem.compact()))
+        assert pd.DataFrame(narrow.X_train).equals(pd.DataFrame(wide.X_train))
+    assert problem_of(messy()).compact().dataset.X.dtype == np.float64
 
 
 def test_tuning_fits_on_every_fold_and_scores_the_holdout():
