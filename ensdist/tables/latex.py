@@ -84,7 +84,7 @@ def to_latex(table: Table, label: str) -> str:
     opening = "" if table.caption.startswith(table.title) else f"{title}. "
     first = rf"\caption{{{opening}{escape(table.caption)}}}\label{{tab:{label}}}"
     later = rf"\addtocounter{{table}}{{-1}}\caption{{{title} (continued).}}"
-    floats = []
+    floats: list[str] = []
     for part in _pages(table):
         lines = [
             r"\begin{table}[htbp]",
