@@ -170,8 +170,15 @@ class _GuardedStore(WrapperStore):
             raise
 
     async def set(self, key: str, value: Buffer) -> None:
-        key = _join(self._prefix, key)
-        await asyncio.to_thread(self._location.write, key, value.to_bytes(), self._guard)
+        await asyncio.to_thread(self.set_sync, key, value)
+
+    # Newer Zarr may call the two synchronous methods, which would otherwise pass the guard by.
+    def set_sync(self, key: str, value: Buffer) -> None:
+        self._location.write(_join(self._prefix, key), value.to_bytes(), self._guard)
+
+    def delete_sync(self, key: str) -> None:
+        self._guard()
+        self._location.remove(_join(self._prefix, key))
 
     async def set_if_not_exists(self, key: str, value: Buffer) -> None:
         if not await self.exists(key):
