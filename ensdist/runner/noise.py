@@ -7,11 +7,14 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_LIBRARIES = ("distributed", "tornado", "asyncio", "bokeh")
+
 
 @contextmanager
 def quiet_dask() -> Iterator[None]:
-    # Levels would not do: Dask sets them on its sub-loggers, which all end in these handlers.
-    loggers = [logging.getLogger(name) for name in ("distributed", "tornado", "asyncio", "bokeh")]
+    # Dask gives some sub-loggers levels and handlers of their own, so each is silenced by name.
+    known = {*_LIBRARIES, *logging.root.manager.loggerDict}
+    loggers = [logging.getLogger(name) for name in known if name.split(".")[0] in _LIBRARIES]
     before = [(logger.handlers, logger.propagate) for logger in loggers]
     for logger in loggers:
         logger.handlers, logger.propagate = [logging.NullHandler()], False

@@ -3,6 +3,8 @@
 import json
 import shutil
 import socket
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -124,3 +126,15 @@ def test_trials_that_are_done_but_empty_run_again(store, client):
     next((store / "acc").glob("c*")).unlink()
     assert count(ensdist.open_cube(store), Status.PENDING) == 3
     xr.testing.assert_identical(ensdist.run(study(), store, client).acc, before.acc)
+
+
+def test_dasks_own_errors_stay_off_the_terminal():
+    script = """if True:
+        import logging
+        from ensdist.runner.noise import quiet_dask
+        with quiet_dask():
+            for name in ("distributed.client", "distributed.core", "tornado.application"):
+                logging.getLogger(name).error("inside")
+        logging.getLogger("distributed.client").error("outside")"""
+    said = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    assert "inside" not in said and "outside" in said
