@@ -2,7 +2,8 @@
 
     python docs/scripts/reproduction.py [--revisited STORE [--uncapped STORE]]
 
-The tables of a study whose store is not given stay as they are. `--check` changes nothing, and
+A table goes below its `<!-- name -->` line, or is printed if the page has none.
+`--check` changes nothing, and
 fails if the page differs.
 """
 
@@ -189,8 +190,7 @@ def tables(revisited: str | None, uncapped: str | None) -> dict[str, pd.DataFram
         made |= {f"revisited {make.__name__}": make(cube) for make in claims}
         made["revisited changes"] = changes(paper, cube)
     if revisited and uncapped:
-        study = tomllib.loads(Path(__file__).with_name("uncapped.toml").read_text())
-        wide = open_cube(uncapped).sel(repeat=range(study["protocol"]["repeats"]))
+        wide = open_cube(uncapped)
         made["uncapped places"] = places(wide.sel(calibration=["none"]))
         made["uncapped changes"] = changes(cube.sel(repeat=wide["repeat"]), wide)
     return made
@@ -206,8 +206,8 @@ if __name__ == "__main__":
     for name, table in tables(args.revisited, args.uncapped).items():
         start = f"<!-- {name} -->\n"
         text, found = re.subn(rf"{start}(\|.*\n)*", start + markdown(table), text)
-        if found != 1:
-            sys.exit(f"{PAGE.name} should have the line {start.strip()} once.")
+        if not found:
+            print(start + markdown(table))
     if args.check:
         sys.exit(f"{PAGE.name} is out of date: run this without --check." if text != before else 0)
     PAGE.write_text(text)
