@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from ensdist.cube import CALIBRATIONS, DIAGNOSTICS, METRICS, SCORE_DIMS, Status, Variable
+from ensdist.cube import CALIBRATIONS, DIAGNOSTICS, METRICS, SCORE_DIMS, Variable
 from ensdist.errors import InputError, suggest
 from ensdist.methods.resolving import find_code
 from ensdist.methods.sources import activate
@@ -112,7 +112,7 @@ def _scores(
 def _finished(writer: Writer, dataset: str) -> Iterator[tuple]:
     """For each finished trial: (method, repeat, fold), y, proba, and the holdout's proba and y."""
     predictions = None
-    for name, done in writer.trials_with(Status.DONE, dataset).items():
+    for name, done in writer.finished_trials(dataset).items():
         if predictions is None:
             predictions = open_predictions(writer.location.url, dataset)
             y, folds = predictions.y.values.astype(np.intp), predictions.fold.values

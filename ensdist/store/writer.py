@@ -137,9 +137,9 @@ class Writer:
         self._cube.grow(self._cube.labels, {metric.name: _array(metric)})
         self._cube.commit()
 
-    def trials_with(self, status: Status, dataset: str) -> dict[str, list[list[int]]]:
-        """Method to the [repeat, fold] of its trials that have this status."""
-        block = self._block("status", self._cube.labels["dataset"].index(dataset)) == status
+    def finished_trials(self, dataset: str) -> dict[str, list[list[int]]]:
+        """Method to the [repeat, fold] of its trials that are done."""
+        block = self._block("status", self._dataset_position(dataset)) == Status.DONE
         cells = {name: block[self._cell(name)] for name in self.manifest.methods}
         return {name: np.argwhere(found).tolist() for name, found in cells.items() if found.any()}
 
@@ -160,7 +160,7 @@ class Writer:
 
     def discard(self, dataset: str, methods: Sequence[str] | None = None) -> None:
         """Erase all that these methods (by default, all methods) left on a dataset."""
-        position = self._cube.labels["dataset"].index(dataset)
+        position = self._dataset_position(dataset)
         cells = [self._cell(method) for method in methods] if methods else [np.s_[:, :]]
         values = sorted(self._cube.names - {*SCORE_DIMS, "method", "status"})
         for name in ["status", *values]:
@@ -194,11 +194,11 @@ class Writer:
         tuning: Mapping[str, Tuning],
     ) -> None:
         """Save notes, predictions and scores, and last the status that vouches for them."""
-        position = self._cube.labels["dataset"].index(dataset)
+        position = self._dataset_position(dataset)
         self._record_notes(position, successes, failures, tuning)
         if successes:
             self._record_predictions(dataset, position, rows, successes)
-            self._record_scores(position, successes)
+            self._record_scores(dataset, position, successes)
         if successes or failures:
             status = self._block("status", position)
             for success in successes:
@@ -211,7 +211,7 @@ class Writer:
         self, dataset: str, metric: str, scores: Mapping[tuple[str, str, int, int], float]
     ) -> None:
         """Set one metric's cells: (method, calibration, repeat, fold) to score."""
-        position = self._cube.labels["dataset"].index(dataset)
+        position = self._dataset_position(dataset)
         calibrations = self._cube.labels["calibration"]
         block = self._block(metric, position)
         for (method, calibration, repeat, fold), score in scores.items():
@@ -241,8 +241,7 @@ class Writer:
         predictions = [Prediction(self._trial(s), s.proba, s.holdout_proba) for s in successes]
         self._predictions[dataset].write(predictions, rows)
 
-    def _record_scores(self, position: int, successes: Sequence[Success]) -> None:
-        dataset = self._cube.labels["dataset"][position]
+    def _record_scores(self, dataset: str, position: int, successes: Sequence[Success]) -> None:
         for metric in METRICS:
             scores = {
                 (success.method, calibration, success.repeat, success.fold): by_metric[metric.name]
@@ -258,6 +257,9 @@ class Writer:
 
     def _block(self, name: str, position: int) -> np.ndarray:
         return np.asarray(self._cube[name][position])
+
+    def _dataset_position(self, dataset: str) -> int:
+        return self._cube.labels["dataset"].index(dataset)
 
     def _position(self, algorithm: str, base: str) -> tuple[int, int]:
         labels = self._cube.labels
