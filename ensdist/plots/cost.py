@@ -9,7 +9,8 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from ensdist import stats
 from ensdist.plots.canvas import FAINT, FONT, INK, MARGIN, ROW, Sheet, marker, widest
 from ensdist.plots.palette import method_styles
-from ensdist.stats.scores import Results, Selection
+from ensdist.stats.selection import Selection
+from ensdist.stats.sources import Results
 
 
 def fit_cost(source: Results, **selection: Unpack[Selection]) -> Figure:

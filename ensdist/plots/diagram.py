@@ -12,7 +12,7 @@ from ensdist import stats
 from ensdist.plots.canvas import INK, MARGIN, ROW, SMALL, Sheet, marker, widest
 from ensdist.plots.palette import method_styles
 from ensdist.stats.groups import Bar
-from ensdist.stats.scores import Source
+from ensdist.stats.sources import Source
 from ensdist.stats.wording import capitalised
 
 _AXIS = 4.2

@@ -21,7 +21,7 @@ from ensdist.plots.canvas import (
 )
 from ensdist.plots.palette import Style, method_styles
 from ensdist.stats.effects import base_twins
-from ensdist.stats.scores import Results
+from ensdist.stats.sources import Results
 
 
 def kappa_error(source: Results, *, datasets: Sequence[str] | None = None) -> Figure:

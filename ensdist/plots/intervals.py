@@ -13,7 +13,8 @@ from ensdist.plots.canvas import FAINT, MARGIN, MUTED, ROW, SMALL, Sheet, marker
 from ensdist.plots.palette import Style, method_styles
 from ensdist.stats.comparison import Test
 from ensdist.stats.folds import FoldTest
-from ensdist.stats.scores import Results, Selection, Source, as_scores
+from ensdist.stats.selection import Selection, as_scores
+from ensdist.stats.sources import Results, Source
 from ensdist.stats.wording import capitalised, format_p
 
 

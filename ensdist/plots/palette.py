@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ensdist.cube import ALGORITHMS
 from ensdist.stats import Scores, by_method
 from ensdist.stats.grid import families_of, method_family
-from ensdist.stats.scores import Source
+from ensdist.stats.sources import Source
 
 # Both sets are made for colour-blind readers: CARTO's "Safe", after Paul Tol, for the paper's
 # algorithms, and Okabe and Ito's for users'. The first's sand and blues are darkened here, or they

@@ -13,7 +13,7 @@ from ensdist.plots.canvas import FAINT, MUTED, marker, small_multiples
 from ensdist.plots.intervals import rows
 from ensdist.plots.palette import Style, styles_by_name
 from ensdist.stats.probabilities import pool_bias_variance, pool_reliability
-from ensdist.stats.scores import coverage
+from ensdist.stats.wording import coverage
 
 
 def reliability(

@@ -9,7 +9,7 @@ from ensdist.report.folder import publish, refuse_to_clobber
 from ensdist.report.page import render
 from ensdist.stats.comparison import Test
 from ensdist.stats.folds import FoldTest
-from ensdist.stats.scores import Selection
+from ensdist.stats.selection import Selection
 from ensdist.store import StoreLike
 
 __all__ = ["write_report"]

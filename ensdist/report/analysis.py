@@ -15,7 +15,7 @@ from ensdist.stats.comparison import Test
 from ensdist.stats.folds import FoldTest, usable_fold_test
 from ensdist.stats.gaps import IncompleteError
 from ensdist.stats.grid import KNOWN_METRICS, metric_names
-from ensdist.stats.scores import Selection
+from ensdist.stats.selection import Selection
 from ensdist.store.manifest import Failure, Manifest
 from ensdist.tables import open_scores
 from ensdist.tables.means import HEADINGS

@@ -18,8 +18,7 @@ from ensdist.report import opening
 from ensdist.report.analysis import Analysis
 from ensdist.report.methods import REFERENCES, methods_paragraph
 from ensdist.report.sections import SECTIONS, Blocks, Exhibit, headline
-from ensdist.stats.scores import coverage
-from ensdist.stats.wording import count
+from ensdist.stats.wording import count, coverage
 from ensdist.tables import latex, write_csv
 from ensdist.tables.table import Table
 

@@ -11,7 +11,6 @@ from ensdist.stats.control import against_control
 from ensdist.stats.diagnostics import fit_cost, kappa_error, relative_movement
 from ensdist.stats.effects import base_effect, calibration_effect
 from ensdist.stats.folds import fold_tests
-from ensdist.stats.paired import critical_wins
 from ensdist.stats.probabilities import bias_variance, reliability
 from ensdist.stats.ranks import (
     critical_difference,
@@ -20,8 +19,10 @@ from ensdist.stats.ranks import (
     leaderboard,
     mean_ranks,
 )
-from ensdist.stats.scores import Scores, by_method, select_scores
+from ensdist.stats.scores import Scores
+from ensdist.stats.selection import select_scores
 from ensdist.stats.sentences import findings
+from ensdist.stats.sources import by_method
 from ensdist.stats.wins import dominating, win_tie_loss
 
 __all__ = [
@@ -36,7 +37,6 @@ __all__ = [
     "calibration_effect",
     "compare",
     "critical_difference",
-    "critical_wins",
     "dataset_ranks",
     "dominating",
     "findings",

@@ -12,7 +12,10 @@ from scipy import stats
 from ensdist.errors import InputError
 from ensdist.stats.folds import fold_differences, require_fold_test
 from ensdist.stats.paired import NOISE, subtract
-from ensdist.stats.scores import Scores, Selection, Source, as_scores, coverage
+from ensdist.stats.scores import Scores
+from ensdist.stats.selection import Selection, as_scores
+from ensdist.stats.sources import Source
+from ensdist.stats.wording import coverage
 
 OUTCOMES = ("better", "equivalent", "worse")
 DEFAULT_ROPE = 0.01

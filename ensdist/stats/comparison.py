@@ -30,7 +30,9 @@ from ensdist.stats.ranks import (
     nemenyi_p,
     rank_error,
 )
-from ensdist.stats.scores import Scores, Selection, Source, as_scores
+from ensdist.stats.scores import Scores
+from ensdist.stats.selection import Selection, as_scores
+from ensdist.stats.sources import Source
 from ensdist.stats.wording import ALPHA, TEST_NAMES, count
 
 Test = Literal["nemenyi", "wilcoxon"]

@@ -10,7 +10,9 @@ from ensdist.stats.comparison import Test, choose_test, describe_test, judge_pai
 from ensdist.stats.folds import FoldTest, fold_values, why_no_fold_test
 from ensdist.stats.paired import mean_difference
 from ensdist.stats.ranks import mean_ranks
-from ensdist.stats.scores import Scores, Selection, Source, as_scores
+from ensdist.stats.scores import Scores
+from ensdist.stats.selection import Selection, as_scores
+from ensdist.stats.sources import Source
 from ensdist.stats.wording import format_p
 
 

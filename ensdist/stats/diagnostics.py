@@ -9,7 +9,9 @@ import xarray as xr
 from ensdist.cube import Status
 from ensdist.errors import InputError
 from ensdist.stats.effects import base_twins
-from ensdist.stats.scores import Results, Selection, by_method, coverage, select_scores
+from ensdist.stats.selection import Selection, select_scores
+from ensdist.stats.sources import Results, by_method
+from ensdist.stats.wording import coverage
 
 
 def kappa_error(source: Results) -> pd.DataFrame:

@@ -10,17 +10,10 @@ from ensdist.errors import InputError
 from ensdist.stats.folds import FoldTest, outcomes, usable_fold_test
 from ensdist.stats.grid import families_of
 from ensdist.stats.paired import Floats, holm, mean_difference, signed_rank_test, subtract, tally
-from ensdist.stats.scores import (
-    Results,
-    Selection,
-    Source,
-    as_scores,
-    by_method,
-    coverage,
-    select_scores,
-)
+from ensdist.stats.selection import Selection, as_scores, select_scores
+from ensdist.stats.sources import Results, Source, by_method
 from ensdist.stats.wins import count_wins, rule
-from ensdist.stats.wording import ALPHA, TEST_NAMES, calibration_name
+from ensdist.stats.wording import ALPHA, TEST_NAMES, calibration_name, coverage
 
 
 def base_effect(

@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from ensdist.errors import InputError, suggest
 from ensdist.stats.paired import Floats, MeanDifference, mean_difference, subtract
-from ensdist.stats.scores import Scores, Selection, Source, as_scores
+from ensdist.stats.scores import Scores
+from ensdist.stats.selection import Selection, as_scores
+from ensdist.stats.sources import Source
 from ensdist.stats.wording import ALPHA, TEST_NAMES
 
 FoldTest = Literal["corrected", "paired"]

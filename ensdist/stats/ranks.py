@@ -10,7 +10,8 @@ from scipy import stats
 
 from ensdist.errors import InputError
 from ensdist.stats.paired import Floats, noise_of, rank
-from ensdist.stats.scores import Selection, Source, as_scores
+from ensdist.stats.selection import Selection, as_scores
+from ensdist.stats.sources import Source
 from ensdist.stats.wording import count
 
 

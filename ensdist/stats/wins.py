@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from ensdist.stats.folds import FOLD_ALPHA, FoldTest, outcomes, usable_fold_test
 from ensdist.stats.paired import critical_wins, tally
 from ensdist.stats.ranks import critical_difference, mean_ranks
-from ensdist.stats.scores import Scores, Selection, Source, as_scores
+from ensdist.stats.scores import Scores
+from ensdist.stats.selection import Selection, as_scores
+from ensdist.stats.sources import Source
 from ensdist.stats.wording import ALPHA, TEST_NAMES
 
 
@@ -37,7 +39,7 @@ def win_tie_loss(
     -------
     pandas.DataFrame
         By ordered pair (`a`, `b`): `wins`, `ties`, `losses`, and whether a `beats` b, that is,
-        whether its wins and half its ties reach `critical_wins`.
+        whether its wins and half its ties pass the sign test.
 
     Examples
     --------

@@ -53,3 +53,8 @@ def calibration_name(calibration: str) -> str:
 def capitalised(text: str) -> str:
     """With a capital first letter, and unlike `str.capitalize` with the rest unchanged."""
     return text[:1].upper() + text[1:]
+
+
+def coverage(used: int, asked: int) -> str:
+    """N in words."""
+    return f"N = {count(used, 'dataset')}" if used == asked else f"N = {used} of {asked} datasets"

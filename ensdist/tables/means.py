@@ -9,7 +9,7 @@ from ensdist.errors import InputError
 from ensdist.stats import Scores, by_method, select_scores
 from ensdist.stats.gaps import Missing
 from ensdist.stats.grid import metric_names
-from ensdist.stats.scores import Results
+from ensdist.stats.sources import Results
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from ensdist.stats.scores import coverage
+from ensdist.stats.wording import coverage
 from ensdist.store.manifest import Failure, Manifest
 from ensdist.tables.table import Table, number
 

@@ -10,7 +10,7 @@ import pytest
 from pytest import approx
 
 from ensdist import stats
-from ensdist.stats.paired import holm, signed_rank_test
+from ensdist.stats.paired import critical_wins, holm, signed_rank_test
 from ensdist.stats.wins import count_wins
 from ensdist.tables import open_scores
 
@@ -66,9 +66,9 @@ def test_demsar_wilcoxon_and_sign_test(oracle):
 
 def test_demsar_critical_wins_are_one_sided():
     published = [5, 6, 6, 7, 7, 8, 9, 9, 10, 10, 11, 12, 12, 13, 13, 14, 14, 15, 16, 16, 17]
-    assert [stats.critical_wins(n, alpha=0.1) for n in range(5, 26)] == published
+    assert [critical_wins(n, alpha=0.1) for n in range(5, 26)] == published
     published = [5, 6, 7, 7, 8, 9, 9, 10, 10, 11, 12, 12, 13, 13, 14, 15, 15, 16]
-    assert [stats.critical_wins(n, alpha=0.05) for n in range(5, 23)] == published
+    assert [critical_wins(n, alpha=0.05) for n in range(5, 23)] == published
 
 
 @pytest.mark.parametrize(
