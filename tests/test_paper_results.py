@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 import ensdist
-from ensdist.cube import PAPER_METHODS, Status
+from ensdist.cli.results import _show_means
+from ensdist.cube import CALIBRATIONS, PAPER_METHODS, Status
 from ensdist.plan.identity import manifest_of
 from ensdist.protocol import assign_folds
 from ensdist.store import read_manifest
@@ -41,6 +42,14 @@ def test_they_are_near_table_2_with_cart_last(cube, shared):
     # To the three decimals of the printed table. Accuracy is at 0.0201: see docs/reproduction.md.
     assert ((ours - TABLE_2["none"]).abs().mean().round(3) <= 0.020).all()
     assert ours["ACC"].idxmin() == "CART"
+
+
+def test_a_run_with_a_third_calibration_is_shown_beside_table_2(cube, capsys):
+    wider = cube.isel(calibration=[0, 1, 1]).assign_coords(calibration=list(CALIBRATIONS))
+    _show_means(wider, TABLE_2)
+    printed = capsys.readouterr().out
+    assert "0.818 (0.811)" in printed and "platt" in printed
+    assert "uncalibrated: ACC 0.020, AUC 0.019, 1-RMS 0.017" in printed
 
 
 # Missing cells, categories with the filter, sparse counts, and more features than rows.

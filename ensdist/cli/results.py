@@ -63,7 +63,7 @@ def _show_means(cube: xr.Dataset, published: pd.DataFrame | None) -> None:
             table.add_row(str(method), *(_cell(row, key, published) for key in part.columns))
         screen.print(table)
     if published is not None:
-        gaps = (means - published)["none"].abs().mean().reindex(means["none"].columns)
+        gaps = (means["none"] - published["none"]).abs().mean()
         listed = ", ".join(f"{metric} {gap:.3f}" for metric, gap in gaps.items())
         screen.print(f"Mean absolute difference from the paper, uncalibrated: {listed}")
 

@@ -10,7 +10,9 @@ from ensdist.cube import PAPER_METHODS
 from ensdist.datasets import PAPER_DATASETS
 from ensdist.study.resolved import ResolvedStudy
 
-_COLUMNS = pd.MultiIndex.from_product([["none", "isotonic"], ["ACC", "AUC", "1-RMS"]])
+_COLUMNS = pd.MultiIndex.from_product(
+    [["none", "isotonic"], ["ACC", "AUC", "1-RMS"]], names=["calibration", "metric"]
+)
 _TABLE_2 = {
     "Rot": (0.865, 0.903, 0.700, 0.837, 0.864, 0.673),
     "Bag": (0.823, 0.875, 0.660, 0.820, 0.844, 0.649),
