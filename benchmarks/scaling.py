@@ -18,20 +18,18 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import dask
 import numpy as np
-from distributed import Client, LocalCluster, Worker
+from distributed import Client
 
 import ensdist
 from ensdist.cube import DIAGNOSTICS, METRICS, Status
 from ensdist.datasets import PAPER_DATASETS, DatasetSpec, load
-from ensdist.runner import tasks
+from ensdist.runner import local_worker, tasks
+from ensdist.runner.local import local_scheduler
 from ensdist.runner.running import Job
 from ensdist.store.reader import read_all_notes
 from ensdist.study import resolve_study
 from ensdist.trial import Candidate, Scored, Tuned
-
-LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
 def measured_seconds() -> dict[tuple[str, str], float]:
@@ -44,8 +42,13 @@ def measured_seconds() -> dict[tuple[str, str], float]:
 
 
 def sleep_instead(seconds, problem, method, unit):
-    duration = seconds[problem.dataset.name, method.name]
-    time.sleep(duration)
+    started, duration = time.perf_counter(), seconds[problem.dataset.name, method.name]
+    outcome = made_up(problem, unit, duration)
+    time.sleep(max(0, started + duration - time.perf_counter()))
+    return outcome
+
+
+def made_up(problem, unit, duration):
     if isinstance(unit, Candidate):
         return Tuned(0.5, 0.5, duration)
     folds, rng = problem.folds[unit.repeat], np.random.default_rng(unit.repeat)
@@ -56,18 +59,13 @@ def sleep_instead(seconds, problem, method, unit):
 
 
 def work(addresses, seconds) -> None:
-    async def serve(address):
-        async with Worker(address, nthreads=1, memory_limit=0, **LOOPBACK) as worker:
-            await worker.finished()
-
     tasks.attempt = partial(sleep_instead, seconds)
-    asyncio.run(serve(addresses.get()))
+    asyncio.run(local_worker.work(addresses.get()))
 
 
 def measure(repeats: int, workers: int) -> dict[str, float]:
     """Runs in a process of its own, which holds the driver and the scheduler."""
     logging.disable(logging.WARNING)
-    dask.config.set({"distributed.worker.profile.enabled": False})
     tasks.versions()
     seconds = ProcessPoolExecutor(1, multiprocessing.get_context("spawn")).submit(measured_seconds)
     fork = multiprocessing.get_context("fork")  # before any thread of Dask's or Zarr's exists
@@ -82,7 +80,7 @@ def measure(repeats: int, workers: int) -> dict[str, float]:
     study = resolve_study(ensdist.Study(datasets, protocol={"repeats": repeats}))
     with (
         tempfile.TemporaryDirectory() as folder,
-        LocalCluster(n_workers=0, protocol="tcp", **LOOPBACK) as cluster,
+        local_scheduler() as cluster,
         Client(cluster) as client,
     ):
         for _ in crew:

@@ -1,5 +1,7 @@
 """What a trial's numbers depend on, written down so that a later run can tell what has changed."""
 
+import hashlib
+import json
 import platform
 from collections.abc import Iterator
 from importlib import metadata
@@ -54,6 +56,9 @@ def method_changes(old: Manifest, new: Manifest, dataset: str, method: str) -> I
     for key in ("base", "raw"):
         if getattr(after, key) != getattr(before, key):
             yield f"{key} changed from {getattr(before, key)} to {getattr(after, key)}"
+    names = [each.datasets[dataset].names for each in (old, new) if dataset in each.datasets]
+    if after.raw and len(set(filter(None, names))) > 1:
+        yield "a column was renamed"
     width = old.datasets[dataset].width
     if not after.raw and any(0 < each.protocol["max_features"] < width for each in (old, new)):
         yield from _protocol_changes(old, new, "max_features", "selection")
@@ -77,6 +82,7 @@ def _dataset_record(dataset: Dataset) -> DatasetRecord:
         source=dataset.source,
         checksums=dict(dataset.checksums),
         citation=dataset.citation,
+        names=hashlib.sha256(json.dumps(dataset.columns).encode()).hexdigest(),
     )
 
 

@@ -110,6 +110,7 @@ class Backlog:
     def _close_if_done(self, dataset: str) -> None:
         if not any((dataset, method) in self._left for method in self._study.methods):
             self._queues.pop(dataset, None)
+            self._ledger.complete(dataset)
 
     def _trials(self, pair: Pair, candidate: int | None) -> list[Unit]:
         return [Trial(pair[1], *where, candidate) for where in self._work.trials.get(pair, ())]

@@ -20,8 +20,8 @@ from ensdist.runner.backlog import Backlog, Batch
 from ensdist.runner.crew import Crew, in_background
 from ensdist.runner.tasks import Parcel, end_run, run_batch
 
-#: A thread is handed its next batch in advance, unless it has this much work already.
-_LOOKAHEAD_SECONDS = 3.0
+#: A thread is handed its next batch in advance, unless it has this many batches' worth already.
+_LOOKAHEAD_BATCHES = 3
 _TICK_SECONDS = 0.1
 
 
@@ -50,7 +50,7 @@ class Dispatcher:
                 flight.future.cancel()
         for depth in (1, 2):
             for worker, n_threads in threads.items():
-                while self._has_room(worker, n_threads, depth):
+                while self._has_room(worker, n_threads, depth, batch_seconds):
                     if (batch := self._backlog.take(batch_seconds)) is None:
                         return
                     self._submit(worker, batch)
@@ -83,12 +83,12 @@ class Dispatcher:
         with suppress(Exception):
             self._client.sync(withdraw, callback_timeout=5)
 
-    def _has_room(self, worker: str, n_threads: int, depth: int) -> bool:
+    def _has_room(self, worker: str, n_threads: int, depth: int, batch_seconds: float) -> bool:
         flights = self._flights[worker]
         if len(flights) < n_threads:
             return True
         load = sum(flight.batch.seconds for flight in flights) / n_threads
-        return len(flights) < depth * n_threads and load < _LOOKAHEAD_SECONDS
+        return len(flights) < depth * n_threads and load < _LOOKAHEAD_BATCHES * batch_seconds
 
     def _submit(self, worker: str, batch: Batch) -> None:
         parcel = self._parcel(batch.dataset)

@@ -1,5 +1,6 @@
 """The driver's loop: keep the workers busy and the store current until the backlog is empty."""
 
+import gc
 import signal
 import threading
 import time
@@ -60,6 +61,9 @@ def drive(
         return Parcel(problem, study.methods, limits.seconds, limits.memory, wanted)
 
     with ExitStack() as stack:
+        # Else the collector keeps going through all that was imported, and holds up every worker.
+        gc.freeze()
+        stack.callback(gc.unfreeze)
         interrupted = stack.enter_context(_deferred_signals())
         crew = stack.enter_context(closing(Crew(client, wanted)))
         ledger = Ledger(writer, problem_of)

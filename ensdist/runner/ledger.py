@@ -1,7 +1,7 @@
 """Results on their way to the store: gathered in memory, and written by a thread of their own."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -14,6 +14,8 @@ from ensdist.trial import Fault, Problem, Scored, Trial
 #: A flush rewrites whole chunks. Within these seconds, flushes are spaced to cost little.
 _MIN_INTERVAL, _MAX_INTERVAL = 1.0, 7.0
 _SHARE_OF_TIME = 0.05
+#: With results this old still unsaved, the run waits for the store. That bounds them in memory.
+_OVERDUE_SECONDS = 9.0
 
 
 @dataclass
@@ -28,6 +30,7 @@ class Ledger:
     def __init__(self, writer: Writer, problem_of: Callable[[str], Problem]) -> None:
         self._writer, self._problem_of = writer, problem_of
         self._pages: dict[str, _Page] = {}
+        self._complete: set[str] = set()
         self._outputs: dict[str, str] = {}
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="ensdist-ledger")
         self._flushing: Future[None] | None = None
@@ -62,25 +65,32 @@ class Ledger:
     def add_tuning(self, dataset: str, method: str, tuning: Tuning) -> None:
         self._page(dataset).tuning[method] = tuning
 
+    def complete(self, dataset: str) -> None:
+        """The dataset will get no more results, so waiting would spare no write."""
+        self._complete.add(dataset)
+
     def flush_if_due(self) -> None:
         """Start a flush, and raise what the last one raised."""
         age = time.monotonic() - self._flushed
-        # Waiting for a slow store holds the workers back, which bounds the results in memory.
-        if self._flushing and (self._flushing.done() or age > _MAX_INTERVAL):
+        if self._flushing:
+            if not self._flushing.done() and age < _OVERDUE_SECONDS:
+                return
             self._flushing.result()
             self._flushing = None
-        if self._pages and not self._flushing and age > self._interval:
-            self._start_flush()
+        if due := [name for name in self._pages if age > self._interval or name in self._complete]:
+            self._start_flush(due)
 
     def close(self) -> None:
         """Write all that is left."""
         with self._thread:
             if self._flushing:
                 self._flushing.result()
-            self._start_flush().result()
+            self._start_flush([*self._pages]).result()
 
-    def _start_flush(self) -> Future[None]:
-        pages, self._pages, self._flushed = self._pages, {}, time.monotonic()
+    def _start_flush(self, datasets: Sequence[str]) -> Future[None]:
+        pages = {dataset: self._pages.pop(dataset) for dataset in datasets}
+        if not self._pages:
+            self._flushed = time.monotonic()
         for page in pages.values():
             page.tuning = {name: state.model_copy(deep=True) for name, state in page.tuning.items()}
         self._flushing = self._thread.submit(self._write, pages, dict(self._outputs))

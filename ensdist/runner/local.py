@@ -14,11 +14,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
+import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
 from ensdist.errors import InputError
-from ensdist.runner.noise import quiet_dask
+from ensdist.runner.noise import LESS_MONITORING, quiet_dask
 from ensdist.trial.isolation import ONE_THREAD
 
 _LOOPBACK = "127.0.0.1"
@@ -41,19 +42,23 @@ class Local:
             workers = [_Worker() for _ in range(self.workers or CPU_COUNT)]
             for worker in workers:
                 stack.callback(worker.stop)
-            cluster = LocalCluster(
-                n_workers=0,
-                host=_LOOPBACK,
-                protocol="tcp",
-                dashboard_address=dashboard_address(),
-                silence_logs=False,
-            )
-            stack.enter_context(cluster)
+            cluster = stack.enter_context(local_scheduler())
             client = stack.enter_context(Client(cluster, set_as_default=False))
             for worker in workers:
                 worker.serve(cluster.scheduler_address)
                 stack.callback(worker.stop)
             yield client
+
+
+def local_scheduler() -> LocalCluster:
+    with dask.config.set(LESS_MONITORING):
+        return LocalCluster(
+            n_workers=0,
+            host=_LOOPBACK,
+            protocol="tcp",
+            dashboard_address=dashboard_address(),
+            silence_logs=False,
+        )
 
 
 def dashboard_address() -> str:

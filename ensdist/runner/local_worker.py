@@ -9,10 +9,12 @@ import threading
 import dask
 from distributed import Worker
 
+from ensdist.runner.noise import LESS_MONITORING
 from ensdist.runner.tasks import versions
 
 
-async def _work(scheduler: str) -> None:
+async def work(scheduler: str) -> None:
+    dask.config.set(LESS_MONITORING)
     async with Worker(
         scheduler,
         host="127.0.0.1",
@@ -31,9 +33,8 @@ def _exit_with_input() -> None:
 
 if __name__ == "__main__":
     logging.disable(logging.CRITICAL)
-    dask.config.set({"distributed.worker.profile.enabled": False})
     versions()  # does the imports while the scheduler is starting
     if address := sys.stdin.buffer.readline().decode().strip():
         threading.Thread(target=_exit_with_input, daemon=True).start()
-        asyncio.run(_work(address))
+        asyncio.run(work(address))
     os._exit(0)

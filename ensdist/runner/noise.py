@@ -1,6 +1,7 @@
-"""Dask logs each worker that comes and each connection that goes, often with a traceback.
+"""What Dask does unasked, and a cluster that we own does without.
 
-What those mean for a run is told by the driver, so a cluster that we own is kept quiet.
+It logs each worker that comes and each connection that goes, often with a traceback, though the
+driver tells what those mean for a run. And each of its processes keeps watching itself.
 """
 
 import logging
@@ -8,6 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _LIBRARIES = ("distributed", "tornado", "asyncio", "bokeh")
+
+#: Dask's settings. By default every process wakes over a thousand times a second, even when idle.
+LESS_MONITORING = {
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.admin.system-monitor.interval": "2s",
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.worker.profile.enabled": False,
+}
 
 
 @contextmanager

@@ -73,7 +73,7 @@ def add_calibrations(writer: Writer, names: Sequence[str]) -> None:
     log.info("Scoring the finished trials under %s.", " and ".join(names))
     calibrations = [*writer.manifest.calibrations, *names]
     manifest = writer.manifest.model_copy(update={"calibrations": calibrations})
-    writer.make_room(manifest)
+    writer.scores.make_room(manifest)
     for dataset in manifest.datasets:
         for metric, cells in _scores(writer, dataset, names, SCORERS).items():
             writer.put_scores(dataset, metric, cells)
@@ -91,7 +91,7 @@ def _add_metric(writer: Writer, variable: Variable, scorer: Scorer, reference: s
     }
     others = {key: value for key, value in manifest.added_metrics.items() if key != name}
     writer.describe(manifest.model_copy(update={"added_metrics": others}))
-    writer.add_metric(variable)
+    writer.scores.add_metric(variable)
     for dataset, cells in scores.items():
         writer.put_scores(dataset, name, cells)
     writer.describe(manifest.model_copy(update={"added_metrics": others | {name: reference}}))

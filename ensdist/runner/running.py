@@ -137,10 +137,16 @@ class Job:
     def _plan(self) -> Plan:
         plan = draw_plan(self.study, self.store, retry_failed=self.retry_failed)
         if plan.stale and not self.rerun_stale:
+            outside = sum(
+                group.trials
+                for group in plan._stale
+                if (group.dataset, group.method) not in plan._work.trials
+            )
+            erased = f" (it only erases the {outside:,} that are not in this study)" * bool(outside)
             raise InputError(
                 f"Store {self.store} has {plan.stale:,} stale trials, which must not be mixed with "
                 "new ones:\n  " + "\n  ".join(plan._stale_lines()) + "\nReplace them with "
-                "--rerun-stale, or keep them and name another --store."
+                f"--rerun-stale{erased}, or keep them and name another --store."
             )
         return plan
 
@@ -148,7 +154,7 @@ class Job:
 def _arrange(writer: Writer, work: Work) -> None:
     for dataset, methods in work.discards.items():
         writer.discard(dataset, methods)
-    writer.make_room(work.manifest)
+    writer.scores.make_room(work.manifest)
     scored = [name for name in work.manifest.calibrations if name not in work.new_calibrations]
     writer.describe(work.manifest.model_copy(update={"calibrations": scored}))
     pending: dict[str, list[tuple[str, int, int]]] = {}

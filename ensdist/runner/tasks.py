@@ -83,13 +83,14 @@ def versions(libraries: Sequence[str] = ()) -> dict[str, str]:
 
     Dask's own check looks at neither scikit-learn nor ensdist.
     """
-    found = {library: _installed(library) for library in libraries}
-    found["python"] = "{}.{}".format(*sys.version_info)
-    found["ensdist"] = f"{ensdist.__version__} ({_code_digest()})"
-    found["scikit-learn"] = importlib.import_module("sklearn").__version__
+    found = {
+        "python": "{}.{}".format(*sys.version_info),
+        "ensdist": f"{ensdist.__version__} ({_code_digest()})",
+        "scikit-learn": importlib.import_module("sklearn").__version__,
+    }
     for library in ("numpy", "scipy"):
         found[library] = ".".join(importlib.import_module(library).__version__.split(".")[:2])
-    return found
+    return found | {library: _installed(library) for library in libraries if library not in found}
 
 
 def _attempt(parcel: Parcel, unit: Unit, child: Child, isolate: bool) -> Outcome:

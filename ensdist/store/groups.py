@@ -9,6 +9,7 @@ import json
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from zarr.storage import WrapperStore
 
 from ensdist.errors import InputError
 from ensdist.store.location import Guard, Location
+from ensdist.store.overlap import overlap
 
 Labels = Mapping[str, Sequence[Any]]
 
@@ -103,14 +105,16 @@ class GrowingGroup:
         if grown == self.labels and self.names >= arrays.keys():
             return False
         self.labels = grown
-        for dim, values in grown.items():
-            text = not values or isinstance(values[0], str)
-            room = {dim: max(len(values), 1024)}
-            self._fit(dim, Array((dim,), str if text else "int64", "" if text else 0, room))
-            self[dim][...] = np.array(values, dtype=object if text else None)
-        for name, array in arrays.items():
-            self._fit(name, array)
+        overlap(partial(self._label, dim) for dim in grown)
+        overlap(partial(self._fit, name, array) for name, array in arrays.items())
         return True
+
+    def _label(self, dim: str) -> None:
+        values = self.labels[dim]
+        text = not values or isinstance(values[0], str)
+        room = {dim: max(len(values), 1024)}
+        self._fit(dim, Array((dim,), str if text else "int64", "" if text else 0, room))
+        self[dim][...] = np.array(values, dtype=object if text else None)
 
     def _fit(self, name: str, array: Array) -> None:
         shape = tuple(len(self.labels[dim]) for dim in array.dims)

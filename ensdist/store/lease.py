@@ -133,9 +133,7 @@ class Lease:
 
     def _renew(self) -> None:
         while not self._released.wait(RENEW_SECONDS):
-            with suppress(
-                InputError
-            ):  # the next write of results meets the same error, and says so
+            with suppress(InputError):  # the next write of results meets it too, and says so
                 if self._location.read(_CANCEL) == self.holder.token.encode():
                     self.cancelled.set()
                 self.check()

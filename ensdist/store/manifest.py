@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ensdist.errors import InputError
+from ensdist.phrases import count
 from ensdist.store.location import RECORDS, Location
 
 FORMAT_VERSION = 1
@@ -37,6 +38,8 @@ class DatasetRecord(Record):
     #: File name to checksum; empty for data that came from memory.
     checksums: dict[str, str]
     citation: str
+    #: A digest of the columns' names, which only `raw` methods see. Empty if it is not known.
+    names: str = ""
 
 
 class MethodRecord(Record):
@@ -94,7 +97,7 @@ def count_datasets(present: int, unavailable: Sequence[str]) -> str:
     '18 of 19 datasets (unavailable: smk-can)'
     """
     if not unavailable:
-        return f"{present} dataset{'s' * (present != 1)}"
+        return count(present, "dataset")
     asked = present + len(unavailable)
     return f"{present} of {asked} datasets (unavailable: {', '.join(unavailable)})"
 

@@ -1,14 +1,16 @@
 """One dataset's stored probabilities: a Zarr group of its own, aligned with the cube's labels."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ensdist.store.groups import Array, GrowingGroup, Labels
 from ensdist.store.location import RECORDS, Guard, Location
+from ensdist.store.overlap import overlap
 
 _DIMS = ("algorithm", "base", "repeat", "test_fold", "row", "holdout_row", "label")
 #: A chunk is rewritten whenever one of its trials ends, so a large dataset gets one per repeat.
@@ -33,7 +35,7 @@ class Rows:
 class Prediction:
     """One trial's probabilities, at its position (algorithm, base, repeat, fold) in the cube."""
 
-    cell: tuple[int, int, int, int]
+    cell: tuple[int, ...]
     test: NDArray[np.float64]
     holdout: NDArray[np.float64]
 
@@ -73,17 +75,23 @@ class PredictionWriter:
         """Write each chunk once, however many of its trials there are."""
         proba, holdout_proba = self._group["proba"], self._group["holdout_proba"]
         step = proba.chunks[2]
-        ordered = sorted(predictions, key=lambda prediction: prediction.cell)
-        for (a, b, block), some in groupby(ordered, lambda p: (*p.cell[:2], p.cell[2] // step)):
-            region = np.s_[a, b, block * step : (block + 1) * step]
+        chunks = defaultdict(list)
+        for prediction in predictions:
+            algorithm, base, repeat, _ = prediction.cell
+            chunks[algorithm, base, repeat // step].append(prediction)
+
+        def write_chunk(algorithm: int, base: int, block: int) -> None:
+            region = np.s_[algorithm, base, block * step : (block + 1) * step]
             test, holdout = np.asarray(proba[region]), np.asarray(holdout_proba[region])
-            for prediction in some:
+            for prediction in chunks[algorithm, base, block]:
                 repeat, fold = prediction.cell[2:]
                 test[repeat % step, rows.folds[repeat] == fold] = prediction.test
                 holdout[repeat % step, fold] = prediction.holdout
             proba[region] = test
             if holdout.size:
                 holdout_proba[region] = holdout
+
+        overlap(partial(write_chunk, *chunk) for chunk in chunks)
 
     def clear(self, algorithm: int, base: int) -> None:
         for name in {"proba", "holdout_proba"} & self._group.names:

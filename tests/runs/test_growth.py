@@ -142,5 +142,19 @@ def test_trials_outside_the_study_go_stale_with_their_data(finished, tmp_path, c
     write_table(folder / "wide.csv", 6, seed=1)
     fewer = study(["wide.csv"], ["CART"], protocol={"max_features": 4}, folder=folder)
     assert make_plan(fewer, folder / "s.zarr").stale == 12
+    with pytest.raises(InputError, match="only erases the 9 that are not in this study"):
+        ensdist.run(fewer, folder / "s.zarr", client)
     cube = ensdist.run(fewer, folder / "s.zarr", client, rerun_stale=True)
     assert [count(cube, Status.DONE, dataset=name) for name in BOTH] == [12, 3]
+
+
+def test_renaming_a_column_matters_to_raw_methods_alone(tmp_path, client):
+    table = tmp_path / "mine.csv"
+    write_table(table, 2)
+    raw = {"name": "Raw", "estimator": "sklearn.naive_bayes:GaussianNB", "raw": True}
+    both = study([table], ["CART", raw])
+    ensdist.run(both, tmp_path / "s.zarr", client)
+    table.write_text(table.read_text().replace("x0", "age"))
+    plan = make_plan(both, tmp_path / "s.zarr")
+    assert (plan.done, plan.stale) == (3, 3)
+    assert "trials of Raw on mine: a column was renamed" in repr(plan)
