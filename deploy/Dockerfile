@@ -4,9 +4,11 @@ FROM python:3.11-slim-bookworm
 
 ENV PATH=/opt/ensdist/bin:$PATH PIP_NO_CACHE_DIR=1 PYTHONUNBUFFERED=1
 
+# The libraries' own tests, half of their code, are left uncompiled.
 COPY deploy/requirements.txt /src/
 RUN python -m venv /opt/ensdist \
- && /opt/ensdist/bin/pip install --requirement /src/requirements.txt
+ && /opt/ensdist/bin/pip install --no-compile --requirement /src/requirements.txt \
+ && python -m compileall -qq -j 0 -x /tests/ /opt/ensdist
 
 COPY pyproject.toml README.md LICENSE /src/
 COPY ensdist /src/ensdist

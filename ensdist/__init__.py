@@ -13,6 +13,8 @@ _HOMES = {
     "make_plan": "ensdist.plan",
     "open_cube": "ensdist.store",
     "open_predictions": "ensdist.store",
+    "read_failures": "ensdist.store",
+    "read_tuned": "ensdist.store",
     "rescore": "ensdist.runner",
     "run": "ensdist.runner",
 }

@@ -9,6 +9,7 @@ from datetime import timedelta
 import rich.progress
 
 from ensdist.cli.output import console
+from ensdist.phrases import count
 from ensdist.runner.driver import Observer, Progress
 
 _LOG_SECONDS = 15.0
@@ -54,5 +55,4 @@ def _sentence(progress: Progress) -> str:
     if not progress.threads:
         return ", ".join([*parts, "waiting for workers"])
     left = timedelta(seconds=math.ceil(progress.seconds / progress.threads))
-    workers = f"{progress.threads} worker{'s' * (progress.threads != 1)}"
-    return ", ".join([*parts, workers, f"about {left} left"])
+    return ", ".join([*parts, count(progress.threads, "worker"), f"about {left} left"])

@@ -11,6 +11,7 @@ import click
 
 from ensdist.cli.output import echo_json, json_option
 from ensdist.errors import InputError
+from ensdist.phrases import count
 
 if TYPE_CHECKING:
     from ensdist.store.manifest import Failure
@@ -84,8 +85,8 @@ def show_failures(failures: Sequence["Failure"], *, tracebacks: bool) -> None:
     groups = [list(group) for _, group in groupby(sorted(failures, key=kind), kind)]
     for group in sorted(groups, key=len, reverse=True)[:_MAX_GROUPS]:
         first, datasets = group[0], ", ".join(dict.fromkeys(each.dataset for each in group))
-        count = f"{len(group):,} trial{'s' * (len(group) != 1)}"
-        click.echo(f"\n{first.method} failed in {count} on {datasets} ({first.reason}):")
+        trials = count(len(group), "trial")
+        click.echo(f"\n{first.method} failed in {trials} on {datasets} ({first.reason}):")
         detail = [first.message]
         if tracebacks and first.traceback:
             detail += [f"In repeat {first.repeat}, fold {first.fold}:", first.traceback.rstrip()]

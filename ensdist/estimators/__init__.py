@@ -12,7 +12,6 @@ REVISION = 2
 
 __all__ = [
     "CART",
-    "REVISION",
     "AdaBoost",
     "AdaBoostStumps",
     "ArcX4",

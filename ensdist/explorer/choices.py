@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from ensdist.stats.wording import listing
+from ensdist.phrases import listing
 
 Query: TypeAlias = Mapping[str, Sequence[str]]
 

@@ -11,8 +11,8 @@ from jinja2 import Environment, PackageLoader
 
 from ensdist.explorer.blocks import Block
 from ensdist.explorer.watcher import Reading
+from ensdist.phrases import count
 from ensdist.plots.palette import Style
-from ensdist.stats.wording import count
 from ensdist.tables import write_csv
 from ensdist.tables.table import Table
 

@@ -4,6 +4,7 @@ import html
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ensdist.phrases import count
 from ensdist.plan.costs import Costs
 from ensdist.store.manifest import Manifest, count_datasets
 from ensdist.store.notes import Tuning
@@ -81,7 +82,7 @@ class Plan:
     def _facts(self) -> dict[str, str]:
         manifest = self._work.manifest
         datasets = count_datasets(len(manifest.datasets), manifest.unavailable)
-        methods = f"{len(manifest.methods)} method{'s' * (len(manifest.methods) != 1)}"
+        methods = count(len(manifest.methods), "method")
         tuning = f", after {self.tuning_fits:,} fits for tuning" * bool(self.tuning_fits)
         facts = {
             "study": f"{manifest.name}: {methods} on {datasets}",

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ensdist.errors import InputError
-from ensdist.stats.wording import listing
+from ensdist.phrases import listing
 
 #: Lists the report's files, each with the checksums by which it is recognised.
 LEDGER = ".ensdist-report.json"

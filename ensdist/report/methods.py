@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from ensdist import __version__
 from ensdist.cube import ALGORITHMS
+from ensdist.phrases import count, listing
 from ensdist.report.analysis import Analysis
 from ensdist.report.opening import filtered
 from ensdist.stats.folds import usable_fold_test
 from ensdist.stats.wins import rule
-from ensdist.stats.wording import calibration_name, count, listing
+from ensdist.stats.wording import calibration_name
 from ensdist.store.manifest import Manifest
 
 #: Whom to cite, each for the words by which the report shows that it used their method.

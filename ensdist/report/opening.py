@@ -7,11 +7,12 @@ import pandas as pd
 
 from ensdist import stats
 from ensdist.errors import InputError
+from ensdist.phrases import count, listing
 from ensdist.plots.canvas import can_draw
 from ensdist.report.analysis import Analysis
 from ensdist.stats.grid import KNOWN_METRICS, metric_names
 from ensdist.stats.paired import signed_rank_can_reject
-from ensdist.stats.wording import ALPHA, calibration_name, capitalised, count, listing
+from ensdist.stats.wording import ALPHA, calibration_name, capitalised
 from ensdist.store.manifest import Manifest
 from ensdist.tables.latex import can_set
 from ensdist.tables.study import OUTPUTS

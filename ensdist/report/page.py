@@ -14,11 +14,12 @@ from matplotlib.figure import Figure
 
 from ensdist import __version__
 from ensdist.errors import InputError
+from ensdist.phrases import count
 from ensdist.report import opening
 from ensdist.report.analysis import Analysis
 from ensdist.report.methods import REFERENCES, methods_paragraph
 from ensdist.report.sections import SECTIONS, Blocks, Exhibit, headline
-from ensdist.stats.wording import count, coverage
+from ensdist.stats.wording import coverage
 from ensdist.tables import latex, write_csv
 from ensdist.tables.table import Table
 

@@ -12,12 +12,12 @@ from matplotlib.figure import Figure
 
 from ensdist import __version__, stats, store
 from ensdist.errors import InputError
+from ensdist.phrases import listing
 from ensdist.plots import cost, diagram, diversity, intervals, probabilities
 from ensdist.plots.palette import method_styles
 from ensdist.report.analysis import Analysis
 from ensdist.stats.folds import usable_fold_test
 from ensdist.stats.probabilities import require_repeats
-from ensdist.stats.wording import listing
 from ensdist.tables import ranks, scores, study, wins
 from ensdist.tables.table import Table, plain_table
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from ensdist.errors import InputError, suggest
+from ensdist.phrases import count
 from ensdist.stats.folds import FoldTest, fold_values, usable_fold_test, why_no_fold_test
 from ensdist.stats.groups import Bar, find_groups, place_bars
 from ensdist.stats.paired import (
@@ -33,7 +34,7 @@ from ensdist.stats.ranks import (
 from ensdist.stats.scores import Scores
 from ensdist.stats.selection import Selection, as_scores
 from ensdist.stats.sources import Source
-from ensdist.stats.wording import ALPHA, TEST_NAMES, count
+from ensdist.stats.wording import ALPHA, TEST_NAMES
 
 Test = Literal["nemenyi", "wilcoxon"]
 

@@ -12,6 +12,7 @@ import xarray as xr
 
 from ensdist.cube import Status
 from ensdist.errors import InputError
+from ensdist.phrases import listing
 from ensdist.stats.columns import describe, folded, read_numbers, split_columns
 from ensdist.stats.grid import (
     DIAGNOSTIC_NAMES,
@@ -25,7 +26,6 @@ from ensdist.stats.grid import (
     metric_attrs,
     paper_order,
 )
-from ensdist.stats.wording import listing
 
 #: Cells of one metric's grid: 400 MB.
 MAX_CELLS = 50_000_000

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ensdist.cube import Status
 from ensdist.errors import InputError, suggest
-from ensdist.stats.wording import count, listing
+from ensdist.phrases import count, listing
 
 Missing = Literal["drop-dataset", "drop-method", "rank-last"]
 

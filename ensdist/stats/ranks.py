@@ -9,10 +9,10 @@ import pandas as pd
 from scipy import stats
 
 from ensdist.errors import InputError
+from ensdist.phrases import count
 from ensdist.stats.paired import Floats, noise_of, rank
 from ensdist.stats.selection import Selection, as_scores
 from ensdist.stats.sources import Source
-from ensdist.stats.wording import count
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,12 @@ import xarray as xr
 
 from ensdist.cube import Status
 from ensdist.errors import InputError, suggest
+from ensdist.phrases import listing
 from ensdist.stats.gaps import IncompleteError, Missing, apply_policy, find_gaps
 from ensdist.stats.grid import families_of, metric_names
 from ensdist.stats.scores import Scores
 from ensdist.stats.sources import Results, Source, by_method
-from ensdist.stats.wording import calibration_name, listing
+from ensdist.stats.wording import calibration_name
 
 log = logging.getLogger(__name__)
 

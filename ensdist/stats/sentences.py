@@ -1,7 +1,8 @@
 """A comparison's findings in plain sentences."""
 
+from ensdist.phrases import count, listing
 from ensdist.stats.comparison import Comparison
-from ensdist.stats.wording import count, format_p, listing
+from ensdist.stats.wording import format_p
 
 
 def findings(comparison: Comparison) -> list[str]:

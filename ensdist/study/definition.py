@@ -14,6 +14,7 @@ from ensdist.cube import CALIBRATIONS, PAPER_METHODS
 from ensdist.datasets import DEMO_DATASETS, PAPER_DATASETS, DatasetSpec, expand
 from ensdist.errors import InputError, suggest
 from ensdist.methods import Method, MethodSpec, resolve
+from ensdist.phrases import count
 from ensdist.protocol import Protocol
 from ensdist.study.validation import at, validated
 
@@ -147,7 +148,7 @@ class Study:
             "repeat": self._protocol.repeats,
             "fold": self._protocol.folds,
         }
-        factors = " x ".join(f"{n} {noun}{'s' * (n != 1)}" for noun, n in sizes.items())
+        factors = " x ".join(count(n, noun) for noun, n in sizes.items())
         return f"{factors} = {self._n_trials:,} trials"
 
     def __repr__(self) -> str:
@@ -226,6 +227,6 @@ def _method_specs(entries: Any) -> list[tuple[str, MethodSpec]]:
 
 
 def _refuse_repeats(key: str, names: Iterable[str]) -> None:
-    name, count = Counter(names).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"`{key}` has {count} entries named {name!r}. Give each its own `name`.")
+    name, times = Counter(names).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"`{key}` has {times} entries named {name!r}. Give each its own `name`.")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ensdist.datasets import Dataset, DatasetSpec, load
 from ensdist.errors import InputError, UnavailableError
 from ensdist.methods import Method
+from ensdist.phrases import count
 from ensdist.protocol import Protocol, assign_folds, rare_classes
 from ensdist.study.definition import Analysis, Limits, Study
 
@@ -69,8 +70,7 @@ def _without_rare(
 ) -> Dataset:
     unit = "row" if dataset.groups is None else "group"
     sizes = ", ".join(
-        f"{dataset.classes[label]!r} ({size} {unit}{'s' * (size != 1)})"
-        for label, size in rare.items()
+        f"{dataset.classes[label]!r} ({count(size, unit)})" for label, size in rare.items()
     )
     enough_left = len(dataset.classes) - len(rare) >= 2
     if spec.drop_rare and enough_left:

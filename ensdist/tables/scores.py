@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from ensdist.phrases import listing
 from ensdist.stats import Comparison, Scores, dataset_ranks
 from ensdist.stats.folds import fold_values
 from ensdist.stats.grid import paper_order
-from ensdist.stats.wording import calibration_name, capitalised, listing
+from ensdist.stats.wording import calibration_name, capitalised
 from ensdist.tables.means import HEADINGS, mean_scores
 from ensdist.tables.table import Table, decimals, number
 

@@ -10,8 +10,8 @@ from ensdist.explorer import snippets
 from ensdist.explorer.blocks import Block, Blocks, Chart, Code, Listing, Text, if_possible
 from ensdist.explorer.charts import points, rows
 from ensdist.explorer.question import Question
+from ensdist.phrases import listing
 from ensdist.stats.effects import base_twins
-from ensdist.stats.wording import listing
 from ensdist.tables.table import plain_table
 
 

@@ -18,7 +18,7 @@ from ensdist.explorer.blocks import (
 )
 from ensdist.explorer.charts.rows import difference_intervals
 from ensdist.explorer.question import Question
-from ensdist.stats.wording import count, listing
+from ensdist.phrases import count, listing
 from ensdist.tables.ranks import difference_table
 
 
@@ -61,11 +61,11 @@ def _summary(question: Question, frame: pd.DataFrame, cause: str) -> Text:
         f"{cause} improves the mean of {(gain > 0).sum()} of {count(len(frame), 'method')}, and "
         f"worsens that of {(gain < 0).sum()}."
     ]
-    significant = gain[frame["p"] <= question.alpha]
-    for word, names in (("better", significant > 0), ("worse", significant < 0)):
+    shift = question.scores.sign * frame["shift"]  # the test's own direction, as in the report
+    for word, names in (("better", shift > 0), ("worse", shift < 0)):
         if names.any():
-            sentences.append(f"Significantly {word}: {listing(significant.index[names])}.")
-    if significant.empty:
+            sentences.append(f"Significantly {word}: {listing(shift.index[names])}.")
+    if not shift.any():
         sentences.append("No change is significant.")
     return explanation(" ".join(sentences))
 

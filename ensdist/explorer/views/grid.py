@@ -11,7 +11,8 @@ from ensdist.explorer import snippets
 from ensdist.explorer.blocks import Blocks, Chart, Code, Listing, Text, heading, if_possible
 from ensdist.explorer.charts import cell, heat
 from ensdist.explorer.question import Question
-from ensdist.stats.wording import calibration_name, capitalised, listing
+from ensdist.phrases import listing
+from ensdist.stats.wording import calibration_name, capitalised
 from ensdist.tables.table import Table, decimals, number
 
 _SHADES = {"score": "Score", "rank": "Rank on the dataset", "distance": "Distance from the best"}

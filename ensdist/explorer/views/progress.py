@@ -19,7 +19,7 @@ from ensdist.explorer.blocks import (
 from ensdist.explorer.charts import heat
 from ensdist.explorer.question import Question
 from ensdist.explorer.results import count_trials
-from ensdist.stats.wording import count, listing
+from ensdist.phrases import count, listing
 from ensdist.store.manifest import Failure
 from ensdist.tables.study import failures_table
 from ensdist.tables.table import Table
@@ -75,4 +75,4 @@ def _failures(failures: Sequence[Failure]) -> Blocks:
         yield Traceback(summary, f"Repeat/fold: {listing(trials)}\n\n{traceback or message}")
     if (hidden := len(alike) - _MOST_TRACEBACKS) > 0:
         yield explanation(f"Select fewer datasets or methods to see the other {hidden:,}.")
-    yield Code(["from ensdist.store import read_failures", "failures = read_failures(store)"])
+    yield Code(["failures = ensdist.read_failures(store)"])
