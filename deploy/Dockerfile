@@ -2,17 +2,20 @@
 #   docker build --file deploy/Dockerfile --tag ensdist .
 FROM python:3.11-slim-bookworm
 
-ENV PATH=/opt/ensdist/bin:$PATH PIP_NO_CACHE_DIR=1 PYTHONUNBUFFERED=1
+ENV PATH=/opt/ensdist/bin:$PATH VIRTUAL_ENV=/opt/ensdist
+ENV PIP_NO_CACHE_DIR=1 UV_NO_CACHE=1 PYTHONUNBUFFERED=1
 
-# The libraries' own tests, half of their code, are left uncompiled.
+# uv installs several times faster than pip. The libraries' own tests are left uncompiled.
 COPY deploy/requirements.txt /src/
 RUN python -m venv /opt/ensdist \
- && /opt/ensdist/bin/pip install --no-compile --requirement /src/requirements.txt \
+ && /opt/ensdist/bin/pip install uv==0.13.15 \
+ && uv pip install --requirement /src/requirements.txt \
  && python -m compileall -qq -j 0 -x /tests/ /opt/ensdist
 
 COPY pyproject.toml README.md LICENSE /src/
 COPY ensdist /src/ensdist
-RUN pip install --constraint /src/requirements.txt "/src[s3]"
+RUN uv pip install --constraint /src/requirements.txt "/src[s3]" \
+ && python -m compileall -q /opt/ensdist/lib/python3.11/site-packages/ensdist
 
 # A new volume takes the owner of the folder that it is mounted on.
 RUN useradd --create-home --uid 1000 ensdist \

@@ -15,8 +15,8 @@ _HOMES = {
     "open_predictions": "ensdist.store",
     "read_failures": "ensdist.store",
     "read_tuned": "ensdist.store",
-    "rescore": "ensdist.runner",
-    "run": "ensdist.runner",
+    "rescore": "ensdist.runner.rescoring",
+    "run": "ensdist.runner.running",
 }
 _MODULES = ("estimators", "plots", "stats")
 

@@ -1,13 +1,24 @@
+import logging
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import locket
 import pytest
+from click.testing import CliRunner
 from hypothesis import settings
+
+from ensdist.cli import main
+from ensdist.runner.noise import LESS_MONITORING
 
 # No test may reach a publisher's server, from this process or from one that it starts.
 os.environ["ENSDIST_OFFLINE"] = "1"
+# The suite starts hundreds of processes on few cores. These keep the idle ones idle.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+for key, value in LESS_MONITORING.items():
+    os.environ[f"DASK_{key.upper().replace('.', '__').replace('-', '_')}"] = str(value)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -29,6 +40,40 @@ def require(present, what):
     if os.environ.get("CI") == "true":
         pytest.fail(f"CI must provide {what}")
     pytest.skip(f"needs {what}")
+
+
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory):
+    """Has `fill(folder)` called by only one of the test processes, and returns that folder."""
+    base = tmp_path_factory.getbasetemp()
+    common = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def get(name, fill):
+        folder, done = common / name, common / f"{name}.done"
+        with locket.lock_file(common / f"{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                fill(folder)
+                done.touch()
+        return folder
+
+    return get
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    """Like `cli`, but in this process, which spares each call its imports."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ENSDIST_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(logging.getLogger("ensdist"), "handlers", [])  # a command replaces them
+
+    def run(*args, status=0, **env):
+        result = CliRunner().invoke(main, list(map(str, args)), env=env, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run
 
 
 @pytest.fixture

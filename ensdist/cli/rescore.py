@@ -17,8 +17,8 @@ def rescore(store: str, **additions: str | None) -> None:
     ensdist rescore study.zarr --metric sklearn.metrics:brier_score_loss --direction lower
     ensdist rescore study.zarr --metric costs.py:profit --direction higher
     """
-    from ensdist import runner
+    from ensdist.runner import rescoring
 
-    cube = runner.rescore(store, **additions)
+    cube = rescoring.rescore(store, **additions)
     metrics = [str(name) for name in cube.data_vars if "direction" in cube[name].attrs]
     click.echo(f"Calibrations: {', '.join(cube.calibration.values)}\nMetrics: {', '.join(metrics)}")

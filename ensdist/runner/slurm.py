@@ -27,6 +27,7 @@ from distributed import Client, LocalCluster, Security
 
 from ensdist.errors import InputError, suggest
 from ensdist.runner.local import dashboard_address
+from ensdist.runner.noise import LESS_MONITORING
 
 log = logging.getLogger(__name__)
 
@@ -125,7 +126,7 @@ def _scheduler(interface: str | None, security: Security) -> LocalCluster:
         raise InputError(
             f"--interface {interface}: this host has no such network. {suggest(interface, known)}"
         )
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), dask.config.set(LESS_MONITORING):
         warnings.filterwarnings("ignore", message="Couldn't detect a suitable IP address")
         return LocalCluster(
             n_workers=0,

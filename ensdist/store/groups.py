@@ -6,10 +6,10 @@ appended first, and consolidating is the commit. Labels are never reordered or r
 
 import asyncio
 import json
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,9 @@ from ensdist.store.overlap import overlap
 Labels = Mapping[str, Sequence[Any]]
 
 _CODECS = {"bytes", "vlen-utf8", "zstd"}
+_NO_MEMBERS = {
+    "consolidated_metadata": {"kind": "inline", "must_understand": False, "metadata": {}}
+}
 
 
 @dataclass(frozen=True)
@@ -77,15 +80,15 @@ class GrowingGroup:
         dims: Sequence[str],
         attrs: Mapping[str, Any] | None = None,
     ) -> None:
+        self._location, self._prefix, self._guard = location, prefix, guard
         self._store = _GuardedStore(location, prefix, guard)
         self._arrays: dict[str, zarr.Array] = {}
         committed = open_group(location, prefix)
         if committed is None:
             # Written here, as Zarr would take two writes to make an empty group and commit it.
-            nothing = {"kind": "inline", "must_understand": False, "metadata": {}}
             node = {"zarr_format": 3, "node_type": "group", "attributes": dict(attrs or {})}
-            text = json.dumps(node | {"consolidated_metadata": nothing})
-            location.write(_join(prefix, "zarr.json"), text.encode(), guard)
+            self._write_root(node | _NO_MEMBERS)
+        self._reserved: set[str] = set()
         self.names = set(committed.array_keys() if committed is not None else ())
         self.labels: dict[str, list[Any]] = {
             dim: read(committed, dim).tolist()
@@ -149,11 +152,27 @@ class GrowingGroup:
                 self._store, name=path, shape=(0,), chunks=(1,), dtype="uint8",
                 dimension_names=("nothing",),
             )  # fmt: skip
+        self._reserved.update(accumulate(path.split("/"), _join))
 
     def commit(self) -> None:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", message="Consolidated metadata is currently not part")
-            zarr.consolidate_metadata(self._store, zarr_format=3)
+        """As `zarr.consolidate_metadata`, whose warning no filter can hide from a second thread."""
+        root = self._node("")
+        members = root["consolidated_metadata"]["metadata"]
+        for path in sorted(self.names | self._reserved):
+            node = self._node(path)
+            members[path] = node | _NO_MEMBERS if node["node_type"] == "group" else node
+        self._write_root(root)
+
+    def _node(self, path: str) -> dict[str, Any]:
+        key = _join(self._prefix, _join(path, "zarr.json"))
+        if (raw := self._location.read(key)) is None:
+            self._guard()  # explains a store that has been moved or deleted
+            raise InputError(f"Store {self._location.name} has lost {key}. Restore it from a copy.")
+        return json.loads(raw)
+
+    def _write_root(self, node: Mapping[str, Any]) -> None:
+        text = json.dumps(node, indent=1)
+        self._location.write(_join(self._prefix, "zarr.json"), text.encode(), self._guard)
 
 
 class _GuardedStore(WrapperStore):

@@ -8,12 +8,15 @@ from tests.clusters.study import TRIALS, done, scores, write_study
 
 
 @pytest.fixture(scope="session")
-def local_scores(tmp_path_factory):
+def local_scores(made_once):
     """What an undisturbed run on this machine gives, and so every other run must."""
-    folder = tmp_path_factory.mktemp("local")
-    (folder / "hurry").touch()
-    with chdir(folder):
-        ensdist.run(write_study(folder), "study.zarr", workers=1)
+
+    def run(folder):
+        (folder / "hurry").touch()
+        with chdir(folder):
+            ensdist.run(write_study(folder), "study.zarr", workers=1)
+
+    folder = made_once("local", run)
     assert done(folder / "study.zarr") == TRIALS
     return scores(folder / "study.zarr")
 

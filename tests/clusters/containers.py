@@ -19,7 +19,7 @@ import psutil
 from tests.conftest import require
 
 REPOSITORY = Path(__file__).parents[2]
-_PIP_SETTINGS = ("PIP_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+_INDEX_SETTINGS = ("PIP_", "UV_", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 
 
 def read_services(**variables):
@@ -102,7 +102,7 @@ class Image:
             shutil.copy(path, target)
 
     def _run(self, script):
-        to_index = {k: v for k, v in os.environ.items() if k.upper().startswith(_PIP_SETTINGS)}
+        to_index = {k: v for k, v in os.environ.items() if k.upper().startswith(_INDEX_SETTINGS)}
         subprocess.run([*self.enter(self.layer, env=to_index), "sh", "-c", script], check=True)
 
 

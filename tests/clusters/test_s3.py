@@ -1,7 +1,6 @@
 """Stores on a moto server. The endpoint and keys are always the test's own."""
 
 import json
-import logging
 import os
 import subprocess
 import sys
@@ -12,13 +11,11 @@ import boto3
 import pandas as pd
 import pytest
 from bokeh.client import pull_session
-from click.testing import CliRunner
 from moto.server import ThreadedMotoServer
 from s3fs import S3FileSystem
 from xarray.testing import assert_identical
 
 import ensdist
-from ensdist.cli import main
 from ensdist.store.groups import GrowingGroup
 from ensdist.store.lease import Lease, read_holder
 from ensdist.store.location import locate
@@ -44,7 +41,6 @@ def server(monkeypatch):
     }
     for name, value in settings.items():
         monkeypatch.setenv(f"AWS_{name}", value)
-    monkeypatch.setattr(logging.getLogger("ensdist"), "handlers", [])  # `command` replaces them
     S3FileSystem.clear_instance_cache()  # a connection remembers its endpoint
     yield moto
     moto.stop()
@@ -57,16 +53,8 @@ def store(server):
     return f"s3://{bucket}/my results/study.zarr"
 
 
-def command(*args, status=0):
-    """The command line in this process, which spares each call its imports."""
-    result = CliRunner().invoke(main, args, catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
-
-
-def test_every_command(store, cli, tmp_path, monkeypatch, local_scores):
+def test_every_command(store, cli, command, tmp_path, local_scores):
     write_study(tmp_path)
-    monkeypatch.chdir(tmp_path)
     run = ["run", "--store", store, "--workers", "1"]
 
     command(*run, "--detach")
@@ -139,16 +127,16 @@ def test_a_server_that_goes_away_is_explained_to_the_writer(server, store):
 
 
 @pytest.mark.parametrize("args", [["run", "demo", "--store"], ["status"], ["compare"]])
-def test_a_missing_bucket_is_named(server, args):
+def test_a_missing_bucket_is_named(server, command, args):
     told = command(*args, "s3://absent/study.zarr", status=2).stderr
     assert "s3://absent/study.zarr" in told and "bucket does not exist" in told
 
 
 @pytest.mark.parametrize("address", ["s3://", "s3://bucket/run[12]", "s3://bucket//study.zarr"])
-def test_an_address_that_s3fs_would_misread_is_refused(server, address):
+def test_an_address_that_s3fs_would_misread_is_refused(server, command, address):
     assert "write s3://BUCKET/NAME" in command("status", address, status=2).stderr
 
 
-def test_the_missing_extra_is_named(server, monkeypatch):
+def test_the_missing_extra_is_named(server, command, monkeypatch):
     monkeypatch.setitem(sys.modules, "s3fs", None)
     assert "needs the 's3' extra" in command("status", "s3://bucket/study.zarr", status=2).stderr

@@ -4,27 +4,12 @@ import tomllib
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
-from ensdist.cli import main
 from ensdist.cube import PAPER_METHODS
 from ensdist.datasets import DEMO_DATASETS, PAPER_DATASETS, DatasetSpec, expand, load
 
 ROWS = 40
 ODD_NAME = 'kind "x" \\ \x1b[2J\x7f {0} 🙂'
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch):
-    """Like `cli`, but in this process, which is much quicker."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*args, status=0, **env):
-        result = CliRunner().invoke(main, list(map(str, args)), env=env, catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result
-
-    return run
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ PATIENCE_MILLISECONDS = 120_000
 
 
 @pytest.fixture(scope="session")
-def store(tmp_path_factory):
+def store(made_once):
     """Two and three classes, a tuned method, hostile names, and a method that fails on wine."""
     X, y = load_iris(return_X_y=True)
     datasets = [
@@ -39,9 +39,9 @@ def store(tmp_path_factory):
         analysis={"alpha": 0.2},
         name="</title><i>a study</i>",
     )
-    path = tmp_path_factory.mktemp("explorer") / "it's a study.zarr"
-    ensdist.run(study, path, workers=1)
-    return str(path)
+    name = "it's a study.zarr"
+    folder = made_once("explorer", lambda folder: ensdist.run(study, folder / name, workers=1))
+    return str(folder / name)
 
 
 @pytest.fixture(scope="module")

@@ -63,7 +63,7 @@ def expect_ranks(page, ranks):
     expect(column(page, "Mean ranks", 1)).to_have_text(list(ranks))
 
 
-def test_the_numbers_are_those_of_compare(page, url, store, cli):
+def test_the_numbers_are_those_of_compare(page, url, store, command):
     visit(page, url)
     expect(page.locator(".key-alpha select")).to_have_value("0.2")
     # In quick succession, as an impatient reader would.
@@ -72,7 +72,7 @@ def test_the_numbers_are_those_of_compare(page, url, store, cli):
     choose(page, "test", "Wilcoxon-Holm")
     choose(page, "alpha", "0.1")
     options = "--metric rms --calibration isotonic --test wilcoxon --alpha 0.1 --json"
-    printed = json.loads(cli("compare", store, *options.split()).stdout)
+    printed = json.loads(command("compare", store, *options.split()).stdout)
 
     for sentence in printed["findings"]:
         expect(page.locator(".finding")).to_contain_text(sentence)

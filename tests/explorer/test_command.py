@@ -10,11 +10,9 @@ from urllib.parse import urlsplit
 
 import pytest
 from bokeh.util.token import generate_jwt_token, generate_session_id
-from click.testing import CliRunner
 from tornado.httpclient import HTTPClientError, HTTPRequest
 from tornado.websocket import websocket_connect
 
-from ensdist.cli import main
 from ensdist.explorer.server import DEFAULT_PORT
 from tests.explorer.stores import explorer
 
@@ -32,10 +30,9 @@ async def is_answered(url, origin):
     return "ACK" in greeting
 
 
-def refusal(*arguments):
-    result = CliRunner().invoke(main, ["explore", "--no-browser", *map(str, arguments)])
-    assert result.exit_code == 2, result.output
-    return result.stderr
+@pytest.fixture
+def refusal(command):
+    return lambda *arguments: command("explore", "--no-browser", *arguments, status=2).stderr
 
 
 def test_it_finds_a_free_port_and_answers_only_known_origins(store):
@@ -49,22 +46,22 @@ def test_it_finds_a_free_port_and_answers_only_known_origins(store):
         assert {origin: asyncio.run(is_answered(url, origin)) for origin in origins} == origins
 
 
-def test_a_port_that_was_asked_for_is_not_swapped(store):
+def test_a_port_that_was_asked_for_is_not_swapped(store, refusal):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Choose another --port" in refusal(store, "--port", taken.getsockname()[1])
 
 
-def test_a_missing_store_is_refused(tmp_path):
+def test_a_missing_store_is_refused(tmp_path, refusal):
     assert "There is no store at" in refusal(tmp_path / "absent.zarr")
 
 
-def test_waiting_is_refused_where_no_store_could_come(tmp_path):
+def test_waiting_is_refused_where_no_store_could_come(tmp_path, refusal):
     (tmp_path / "notes.txt").touch()
     assert "something other than an ensdist store" in refusal(tmp_path, "--wait")
 
 
 @pytest.mark.parametrize("origin", ["http://lab:8080", "*", "lab:eighty"])
-def test_an_origin_is_a_host_and_a_port(store, origin):
+def test_an_origin_is_a_host_and_a_port(store, refusal, origin):
     assert "is not a host and a port" in refusal(store, "--allow-origin", origin)
 
 

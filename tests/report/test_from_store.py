@@ -7,7 +7,6 @@ import subprocess
 import pandas as pd
 import pytest
 import xarray as xr
-from click.testing import CliRunner
 from pytest import approx
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -15,7 +14,6 @@ from sklearn.svm import SVC
 
 import ensdist
 from ensdist import stats
-from ensdist.cli import main
 from ensdist.report import write_report
 from tests.conftest import require
 from tests.report.conftest import Page
@@ -111,15 +109,12 @@ def test_the_latex_compiles_and_shows_names_as_typed(report, tmp_path):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
-def test_an_export_compares_like_its_store(store, tmp_path, suffix):
-    def run(*args):
-        result = CliRunner().invoke(main, args, catch_exceptions=False)
-        assert result.exit_code == 0, result.output
-        return result.stdout
-
-    run("export", store, "--out", export := str(tmp_path / f"scores.{suffix}"))
+def test_an_export_compares_like_its_store(store, command, tmp_path, suffix):
+    command("export", store, "--out", export := str(tmp_path / f"scores.{suffix}"))
     options = ("--json", "--metric", "rms", "--calibration", "isotonic")
-    ours, theirs = (json.loads(run("compare", source, *options)) for source in (store, export))
+    ours, theirs = (
+        json.loads(command("compare", source, *options).stdout) for source in (store, export)
+    )
     for key in ("mean_ranks", "mean_scores", "groups", "pairs", "friedman", "missing"):
         assert theirs[key] == ours[key]
     assert ours["coverage"] == "N = 2 of 4 datasets"

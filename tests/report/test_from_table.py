@@ -5,9 +5,7 @@ import subprocess
 
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
-from ensdist.cli import main
 from ensdist.errors import InputError
 from ensdist.report import folder, write_report
 from ensdist.tables.latex import document, escape, to_latex
@@ -75,11 +73,9 @@ def test_a_metrics_name_cannot_lead_out_of_the_folder(report):
     assert sorted(path.name for path in out.parent.iterdir()) == ["out", "scores.csv"]
 
 
-def test_a_bad_option_writes_nothing(tmp_path):
+def test_a_bad_option_writes_nothing(tmp_path, command):
     wide([[0.9, 0.8]] * 3).to_csv(source := tmp_path / "scores.csv")
-    arguments = ["report", str(source), "--out", str(tmp_path / "out"), "--control", "Z"]
-    result = CliRunner().invoke(main, arguments)
-    assert (result.exit_code, "no method 'Z'" in result.stderr) == (2, True)
+    assert "no method 'Z'" in command("report", source, "--out=out", "--control=Z", status=2).stderr
     assert not (tmp_path / "out").exists()
 
 

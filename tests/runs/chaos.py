@@ -39,7 +39,7 @@ class Reader(threading.Thread):
         self.reads, self.n_done, self.errors, self.seen = 0, 0, [], None
 
     def run(self):
-        while not self.stop.wait(0.5):
+        while not self.stop.wait(1):
             try:
                 if self.store.exists():
                     self.look()

@@ -14,9 +14,9 @@ FAULTY = f"{Path(__file__).with_name('faulty.py')}:Faulty"
 QUICK = {"trees": 5, "repeats": 1, "folds": 3}
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def client():
-    with Local(2).connect() as client:
+    with Local(1).connect() as client:
         yield client
 
 
@@ -46,7 +46,7 @@ def until(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.1)
+        time.sleep(0.5)
     return value
 
 

@@ -34,7 +34,7 @@ def test_only_the_bad_trials_fail(tmp_path, client, action, limits, reason, mess
     assert message in failures[0].message and frame in failures[0].traceback
 
 
-def test_status_groups_failures_and_retry_runs_them_again(tmp_path, client, cli):
+def test_status_groups_failures_and_retry_runs_them_again(tmp_path, client, command):
     params = f"{{ action = 'raise', width = {IRIS_WIDTH}, cure = '{tmp_path / 'cure'}' }}"
     (tmp_path / "study.toml").write_text(
         f"""datasets = ["iris", "wine"]
@@ -42,17 +42,17 @@ def test_status_groups_failures_and_retry_runs_them_again(tmp_path, client, cli)
         protocol = {{ repeats = 1 }}"""
     )
     run = "run", "--scheduler", client.scheduler.address
-    assert "[b]Bad failed in 5 trials on iris (exception)" in cli(*run, status=1).stdout
-    assert cli("status", "study.zarr").stdout.count("_misbehave()") == 1
-    state = json.loads(cli("status", "study.zarr", "--json").stdout)
+    assert "[b]Bad failed in 5 trials on iris (exception)" in command(*run, status=1).stdout
+    assert command("status", "study.zarr").stdout.count("_misbehave()") == 1
+    state = json.loads(command("status", "study.zarr", "--json").stdout)
     assert (state["done"], state["failed"], state["pending"], state["running"]) == (15, 5, 0, False)
     assert {"dataset", "algorithm", "base", "repeat", "fold", "reason"} < state["failures"][
         0
     ].keys()
 
     (tmp_path / "cure").touch()
-    assert "Nothing to run" in cli(*run, status=1).stderr
-    cli(*run, "--retry-failed")
+    assert "Nothing to run" in command(*run, status=1).stderr
+    command(*run, "--retry-failed")
     assert count(ensdist.open_cube(tmp_path / "study.zarr"), Status.DONE) == 20
     assert read_failures(tmp_path / "study.zarr") == []
 

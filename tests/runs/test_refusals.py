@@ -33,25 +33,25 @@ def test_an_unreachable_scheduler(tmp_path, cli):
     assert not (tmp_path / "study.zarr").exists()
 
 
-def test_an_unavailable_dataset_stops_the_run_or_is_counted_everywhere(tmp_path, cli, client):
+def test_an_unavailable_dataset_stops_the_run_or_is_counted_everywhere(tmp_path, command, client):
     (tmp_path / "study.toml").write_text(f'datasets = ["iris", "smk-can"]\n{SMALL}')
-    refusal = cli("run", status=2).stderr
+    refusal = command("run", status=2).stderr
     assert "smk-can" in refusal and "--skip-unavailable" in refusal
     assert not (tmp_path / "study.zarr").exists()
     outputs = [
-        cli("run", "--skip-unavailable", "--scheduler", client.scheduler.address),
-        cli("plan", "--skip-unavailable"),
-        cli("status", "study.zarr"),
-        cli("export", "study.zarr", "--out", "cells.csv"),
+        command("run", "--skip-unavailable", "--scheduler", client.scheduler.address),
+        command("plan", "--skip-unavailable"),
+        command("status", "study.zarr"),
+        command("export", "study.zarr", "--out", "cells.csv"),
     ]
     assert all("1 of 2" in output.stdout for output in outputs)
 
 
-def test_a_wrong_checksum_is_never_skipped(tmp_path, cli):
+def test_a_wrong_checksum_is_never_skipped(tmp_path, command):
     (tmp_path / "study.toml").write_text(f'datasets = ["iris", "wdbc"]\n{SMALL}')
     (tmp_path / "wdbc.data").write_text("1,M,2\n")
     before = files(tmp_path)
-    result = cli("run", "--skip-unavailable", status=2, ENSDIST_MIRROR=str(tmp_path))
+    result = command("run", "--skip-unavailable", status=2, ENSDIST_MIRROR=str(tmp_path))
     assert "wdbc.data" in result.stderr and "checksum" in result.stderr
     assert files(tmp_path) == before
 
@@ -130,7 +130,7 @@ def test_trials_that_are_done_but_empty_run_again(store, client):
 
 def test_dasks_own_errors_stay_off_the_terminal():
     script = """if True:
-        import logging
+        import logging, distributed
         from ensdist.runner.noise import quiet_dask
         with quiet_dask():
             for name in ("distributed.client", "distributed.core", "tornado.application"):

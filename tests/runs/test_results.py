@@ -1,6 +1,7 @@
 """What a finished run leaves in its store."""
 
 import json
+import shutil
 import warnings
 from itertools import product
 
@@ -23,9 +24,9 @@ DATASETS = ["wine", "progression"]
 
 
 @pytest.fixture(scope="module")
-def store(tmp_path_factory, client):
+def store(tmp_path_factory):
     path = tmp_path_factory.mktemp("results") / "s.zarr"
-    ensdist.run(study(DATASETS, METHODS, protocol={"repeats": 2}), path, client)
+    ensdist.run(study(DATASETS, METHODS, protocol={"repeats": 2}), path, workers=2)
     return path
 
 
@@ -43,6 +44,15 @@ def test_plain_xarray_and_zarr_open_it_without_a_warning(store):
     assert count(cube, Status.DONE) == 2 * 5 * 6
     assert (cube.acc.notnull() == (cube.status == Status.DONE)).all()
     assert (cube.n_members.sel(algorithm="RF", base="DT") == 5).all()
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+@pytest.mark.parametrize("group", ["", "records/files/predictions/0"])
+def test_the_consolidated_metadata_is_what_zarr_would_write(store, tmp_path, group):
+    root = shutil.copytree(store, tmp_path / "s.zarr") / group / "zarr.json"
+    ours = json.loads(root.read_text())
+    zarr.consolidate_metadata(root.parent)
+    assert json.loads(root.read_text()) == ours
 
 
 def test_scores_are_scikit_learns_on_the_stored_probabilities(store):
@@ -66,9 +76,9 @@ def test_tuning_keeps_the_best_candidate(store):
     assert vad.best == max(range(10), key=lambda i: (vad.scores[i][0], -vad.scores[i][1]))
 
 
-def test_workers_order_and_company_change_no_bit(store, tmp_path):
+def test_workers_order_and_company_change_no_bit(store, tmp_path, client):
     reordered = study(DATASETS[::-1], METHODS[::-1], protocol={"repeats": 2})
-    alone = ensdist.run(reordered, tmp_path / "s.zarr", workers=1)
+    alone = ensdist.run(reordered, tmp_path / "s.zarr", client)
     xr.testing.assert_identical(results(alone), results(ensdist.open_cube(store)))
 
 
@@ -78,37 +88,37 @@ def test_a_second_run_touches_nothing(store):
     assert files(store) == before
 
 
-def test_export_has_one_row_a_cell(store, cli, tmp_path):
-    cli("export", store, "--out", "cells.csv")
+def test_export_has_one_row_a_cell(store, command, tmp_path):
+    command("export", store, "--out", "cells.csv")
     rows = pd.read_csv(tmp_path / "cells.csv", engine="pyarrow")
     assert len(rows) == 2 * 5 * 2 * 6
     chosen = rows.query("dataset == 'wine' and method == 'RotbET' and calibration == 'isotonic'")
     cube = ensdist.open_cube(store).sel(dataset="wine", algorithm="Rotb", base="ET")
     assert chosen.rms.tolist() == cube.rms.sel(calibration="isotonic").values.ravel().tolist()
-    cli("export", store, "--out", "cells.parquet")
+    command("export", store, "--out", "cells.parquet")
     assert pd.read_parquet(tmp_path / "cells.parquet").rms.tolist() == rows.rms.tolist()
 
 
-def test_rescoring_equals_a_run_with_that_calibration(tmp_path, client, cli):
+def test_rescoring_equals_a_run_with_that_calibration(tmp_path, client, command):
     three = ["none", "isotonic", "platt"]
     direct = ensdist.run(study(DATASETS, calibrations=three), tmp_path / "a.zarr", client)
     before = ensdist.run(study(DATASETS), tmp_path / "b.zarr", client)
-    cli("rescore", "b.zarr", "--calibration", "platt")
+    command("rescore", "b.zarr", "--calibration", "platt")
     after = ensdist.open_cube(tmp_path / "b.zarr")
     xr.testing.assert_identical(results(after), results(direct))
     xr.testing.assert_identical(after.fit_seconds, before.fit_seconds)
 
 
-def test_a_users_metric_joins_the_cube_and_compare(tmp_path, client, cli):
+def test_a_users_metric_joins_the_cube_and_compare(tmp_path, client, command):
     store = tmp_path / "s.zarr"
     ensdist.run(study(["progression", "tumours"], ["RF", "CART"]), store, client)
     cube = ensdist.rescore(store, metric=brier_score_loss, direction="lower", name="brier")
     np.testing.assert_allclose(cube.brier, cube.rms**2)
 
     (tmp_path / "mine.py").write_text("def error(y, p):\n    return (p.argmax(1) != y).mean()\n")
-    cli("rescore", store, "--metric", "mine.py:error", "--direction", "lower")
+    command("rescore", store, "--metric", "mine.py:error", "--direction", "lower")
     by_error, by_acc = (
-        json.loads(cli("compare", store, "--metric", metric, "--json").stdout)["mean_ranks"]
+        json.loads(command("compare", store, "--metric", metric, "--json").stdout)["mean_ranks"]
         for metric in ("error", "acc")
     )
     assert by_error == by_acc

@@ -37,11 +37,11 @@ def test_chaos_loses_nothing_and_changes_no_bit(tmp_path):
     assert killed == {"worker": 2, "driver": 1, "scheduler": 1}
 
 
-def test_ctrl_c_then_kill_9_then_the_same_command(tmp_path, spawn, cli, client):
+def test_ctrl_c_then_kill_9_then_the_same_command(tmp_path, spawn, command, client):
     (tmp_path / "study.toml").write_text(SLOW % 0.3)
-    store, command = tmp_path / "study.zarr", ("-m", "ensdist", "run", "--workers", 1)
+    store, run = tmp_path / "study.zarr", ("-m", "ensdist", "run", "--workers", 1)
 
-    first = spawn(*command, start_new_session=True)
+    first = spawn(*run, start_new_session=True)
     until(lambda: n_done(store))
     assert read_state(store).is_running
     with pytest.raises(InputError, match=rf"being written by .* \(process {first.pid}\)"):
@@ -51,11 +51,11 @@ def test_ctrl_c_then_kill_9_then_the_same_command(tmp_path, spawn, cli, client):
     assert first.returncode == 130 and "resumes" in said and "Traceback" not in said
     assert read_state(store).verdict.startswith("Not running: interrupted")
 
-    saved, second = n_done(store), spawn(*command)
+    saved, second = n_done(store), spawn(*run)
     until(lambda: n_done(store) > saved)
     family = psutil.Process(second.pid).children(recursive=True)
     second.kill()
-    assert "The run is dead" in cli("status", store).stdout
+    assert "The run is dead" in command("status", store).stdout
     until(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
 
     before = ensdist.open_cube(store).fit_seconds
@@ -154,7 +154,9 @@ def test_workers_with_other_versions_are_named_and_given_nothing(tmp_path, spawn
     assert "it has scikit-learn 0.24" in caplog.text
 
 
-def test_a_full_disk_ends_the_run_with_a_message_and_the_store_resumes(tmp_path, cli, client):
+def test_a_full_disk_ends_the_run_with_a_message_and_the_store_resumes(
+    tmp_path, cli, command, client
+):
     disk = tmp_path / "disk"
     disk.mkdir()
     mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=400k", "tmpfs", disk])
@@ -163,9 +165,9 @@ def test_a_full_disk_ends_the_run_with_a_message_and_the_store_resumes(tmp_path,
         (tmp_path / "study.toml").write_text(SLOW.replace("iris", "progression") % 0)
         run = "run", "--store", disk / "s.zarr", "--scheduler", client.scheduler.address
         assert "No space left" in cli(*run, status=2).stderr
-        assert json.loads(cli("status", disk / "s.zarr", "--json").stdout)["pending"] > 0
+        assert json.loads(command("status", disk / "s.zarr", "--json").stdout)["pending"] > 0
         subprocess.run(["mount", "-o", "remount,size=20m", disk], check=True)
-        cli(*run)
+        command(*run)
         calm = ensdist.run(tmp_path / "study.toml", tmp_path / "calm.zarr", client)
         xr.testing.assert_identical(results(ensdist.open_cube(disk / "s.zarr")), results(calm))
     finally:

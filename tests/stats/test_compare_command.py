@@ -3,19 +3,15 @@ import subprocess
 import sys
 
 import pytest
-from click.testing import CliRunner
 
-from ensdist.cli import main
 from tests.stats.cubes import wide
 
 
 @pytest.fixture
-def compare(tmp_path):
+def compare(tmp_path, command):
     def run(table, *options, status=0):
         table.to_csv(path := tmp_path / "scores.csv")
-        result = CliRunner().invoke(main, ["compare", str(path), *options], catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result
+        return command("compare", path, *options, status=status)
 
     return run
 
@@ -49,12 +45,11 @@ def test_a_control_narrows_the_pairs_and_gets_verdicts(compare):
     assert "B is worse than [bold]A" in text
 
 
-def test_refusals(compare):
+def test_refusals(compare, command):
     table = wide([[0.9, 0.8]] * 3, ["Mine", "RF"])
     assert "Did you mean 'Mine'" in compare(table, "--control", "mine", status=2).stderr
     assert "only one method" in compare(table[["RF"]], status=2).stderr
-    absent = CliRunner().invoke(main, ["compare", "nowhere.csv"])
-    assert (absent.exit_code, "no store or file" in absent.stderr) == (2, True)
+    assert "no store or file" in command("compare", "nowhere.csv", status=2).stderr
 
 
 def test_reading_results_loads_no_engine_and_only_figures_load_matplotlib():
