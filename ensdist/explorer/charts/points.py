@@ -9,11 +9,11 @@ from bokeh.models import (
     BoxZoomTool,
     ColumnDataSource,
     CustomJS,
+    FixedTicker,
     Legend,
     LegendItem,
     LogAxis,
     LogScale,
-    LogTicker,
     Plot,
     PrintfTickFormatter,
     Step,
@@ -81,10 +81,14 @@ def movement(moves: pd.DataFrame, styles: Mapping[str, Style]) -> Plot:
 
 def cost(frame: pd.DataFrame, styles: Mapping[str, Style], sign: int) -> Plot:
     """From `stats.fit_cost`. Better is up, whichever `sign` makes a score higher for better."""
-    seconds = (frame["seconds"].min() / 1.5, frame["seconds"].max() * 1.5)
+    seconds = (frame["seconds"].min() / 2, frame["seconds"].max() * 2)
     plot = canvas(_HEIGHT, seconds, extent(frame["score"])[::sign], x_scale=LogScale())
+    # Bokeh's own ticks are evenly spaced on an axis of under two decades, and crowd at one end.
+    steps = [1, 2, 5] if seconds[1] < 200 * seconds[0] else [1]
     ticks = {
-        "ticker": LogTicker(desired_num_ticks=4),
+        "ticker": FixedTicker(
+            ticks=[step * 10.0**power for power in range(-6, 7) for step in steps]
+        ),
         "formatter": PrintfTickFormatter(format="%g"),
     }
     number_axis(plot, "below", "seconds a fit, on a logarithmic scale", LogAxis, **ticks)

@@ -100,4 +100,4 @@ def _cost(question: Question) -> Blocks:
 
 def _listing(title: str, frame: pd.DataFrame) -> Listing:
     table = replace(plain_table(title, frame), prose=False)
-    return Listing(table, folded=True, of_methods=frame.index.name == "method")
+    return Listing(table, "full", folded=True, of_methods=frame.index.name == "method")
