@@ -58,7 +58,8 @@ class Question:
         for noun, names in (("dataset", self.datasets), ("method", self.methods)):
             if not names:
                 raise InputError(f"No {noun} is selected. Tick at least one on the left.")
-        part = self.results.grid.sel({"dataset": self.datasets, "method": self.methods})
+        chosen = {dim: self.selection.get(f"{dim}s") for dim in ("dataset", "method")}
+        part = self.results.grid.sel({dim: names for dim, names in chosen.items() if names})
         return part.assign_attrs(unavailable=[]) if "datasets" in self.selection else part
 
     @cached_property

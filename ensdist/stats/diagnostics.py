@@ -9,6 +9,8 @@ import xarray as xr
 from ensdist.cube import Status
 from ensdist.errors import InputError
 from ensdist.stats.effects import base_twins
+from ensdist.stats.grid import GRID_TRIAL_DIMS
+from ensdist.stats.paired import Floats
 from ensdist.stats.selection import Selection, select_scores
 from ensdist.stats.sources import Results, by_method
 from ensdist.stats.wording import coverage
@@ -37,7 +39,8 @@ def kappa_error(source: Results) -> pd.DataFrame:
     """
     grid = by_method(source)
     columns = {"kappa": _means(grid, "kappa"), "error": _means(grid, "member_error")}
-    frame = xr.Dataset(columns).to_dataframe()[list(columns)].dropna()
+    index = pd.MultiIndex.from_product([grid.indexes["dataset"], grid.indexes["method"]])
+    frame = pd.DataFrame({name: means.ravel() for name, means in columns.items()}, index).dropna()
     if frame.empty:
         raise InputError("No finished method records its members' kappa. Built-in ensembles do.")
     frame.attrs["caption"] = _caption("Kappa-error centroids", frame, grid)
@@ -73,7 +76,8 @@ def relative_movement(source: Results) -> pd.DataFrame:
         own = own.rename(dict(zip(twins[base], twins.index, strict=True)), level="method")
         return own.rename_axis(["dataset", "algorithm"])
 
-    frame = (on("dt") - on("et")).reindex(on("dt").index).dropna()
+    before = on("dt")
+    frame = (before - on("et").reindex(before.index)).dropna()
     if frame.empty:
         raise InputError("No algorithm has finished a dataset on both base learners. Let it run.")
     frame.attrs["caption"] = _caption("Movement of the kappa-error centroids", frame, grid)
@@ -104,7 +108,9 @@ def fit_cost(source: Results, **selection: Unpack[Selection]) -> pd.DataFrame:
     """
     grid = by_method(source)
     scores = select_scores(grid, **selection)
-    seconds = _means(grid, "fit_seconds").to_pandas().loc[scores.datasets, scores.methods]
+    seconds = pd.DataFrame(
+        _means(grid, "fit_seconds"), grid.indexes["dataset"], grid.indexes["method"]
+    ).loc[scores.datasets, scores.methods]
     frame = pd.DataFrame(
         {
             "score": scores.means.mean(skipna=False),
@@ -124,12 +130,13 @@ def fit_cost(source: Results, **selection: Unpack[Selection]) -> pd.DataFrame:
     return frame
 
 
-def _means(grid: xr.Dataset, name: str) -> xr.DataArray:
+def _means(grid: xr.Dataset, name: str) -> Floats:
     """(dataset, method): a diagnostic's mean over folds, NaN while any trial is unfinished."""
     if name not in grid:
         raise InputError(f"The scores have no {name!r}. A store has it, and so has its export.")
-    unfinished = grid["status"].isin([Status.PENDING, Status.FAILED]).any(["repeat", "fold"])
-    return grid[name].mean(["repeat", "fold"]).where(~unfinished)
+    status, values = (grid[each].variable.transpose(*GRID_TRIAL_DIMS) for each in ("status", name))
+    unfinished = np.isin(status, [Status.PENDING, Status.FAILED]).any(axis=(2, 3))
+    return np.where(unfinished, np.nan, values.mean(["repeat", "fold"]))
 
 
 def _caption(what: str, frame: pd.DataFrame, grid: xr.Dataset) -> str:

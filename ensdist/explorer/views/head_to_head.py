@@ -48,10 +48,9 @@ def head_to_head(question: Question) -> Blocks:
 
 def _duel(question: Question, a: str, b: str, fold_test: Any, rope: float) -> Blocks:
     result, scores = question.comparison, question.scores
-    pairs = _both_ways(result.pairs)
-    pair = pairs.loc[a, b]
+    pair = _pair(result.pairs, a, b)
     yield _verdict(result, pair, a, b)
-    matrix = _matrix(result, pairs, (a, b))
+    matrix = _matrix(result, (a, b))
     if scores.means[[a, b]].isna().any(axis=1).all():
         yield matrix
         raise InputError(f"{a} and {b} have not both finished any dataset.")
@@ -90,11 +89,14 @@ def _duel(question: Question, a: str, b: str, fold_test: Any, rope: float) -> Bl
     )
 
 
-def _both_ways(pairs: pd.DataFrame) -> pd.DataFrame:
-    """By (a, b), with each pair also from its other side."""
-    mirrored = pairs.rename(columns={"a": "b", "b": "a", "wins": "losses", "losses": "wins"})
+def _pair(pairs: pd.DataFrame, a: str, b: str) -> pd.Series:
+    """The row of these two, as `a` sees it."""
+    row = pairs[pairs["a"].isin([a, b]) & pairs["b"].isin([a, b])].iloc[0]
+    if row["a"] == a:
+        return row
+    mirrored = row.rename({"a": "b", "b": "a", "wins": "losses", "losses": "wins"})
     mirrored["difference"] *= -1
-    return pd.concat([pairs, mirrored]).set_index(["a", "b"]).sort_index()
+    return mirrored
 
 
 def _verdict(result: stats.Comparison, pair: pd.Series, a: str, b: str) -> Text:
@@ -115,10 +117,13 @@ def _verdict(result: stats.Comparison, pair: pd.Series, a: str, b: str) -> Text:
     )
 
 
-def _matrix(result: stats.Comparison, pairs: pd.DataFrame, marked: tuple[str, str]) -> Chart:
+def _matrix(result: stats.Comparison, marked: tuple[str, str]) -> Chart:
     order, ranks = result.ranks.index, result.ranks.to_numpy()
-    pairs = pairs.reindex(pd.MultiIndex.from_product([order, order]))
-    p, winner = (pairs[name].to_numpy().reshape(len(order), -1) for name in ("p", "winner"))
+    rows, columns = (order.get_indexer(result.pairs[side]) for side in "ab")
+    p = np.full((len(order), len(order)), np.nan)
+    winner = np.full(p.shape, "", dtype=object)
+    for square, name in ((p, "p"), (winner, "winner")):
+        square[rows, columns] = square[columns, rows] = result.pairs[name]
     names = order.to_numpy()
     colors = np.select(
         [winner == names[:, None], winner == names, ranks[:, None] < ranks, ranks[:, None] > ranks],
@@ -126,9 +131,11 @@ def _matrix(result: stats.Comparison, pairs: pd.DataFrame, marked: tuple[str, st
         heat.BLANK,
     )
     details = ["" if np.isnan(value) else format_p(value, named=True) for value in p.ravel()]
-    texts = pd.DataFrame(p, order, order).map(format_p, na_action="ignore").fillna("")
+    texts = pd.DataFrame("", order, order, dtype=object)
+    if len(order) <= 8:
+        texts = pd.DataFrame(p, order, order).map(format_p, na_action="ignore").fillna("")
     plot = heat.heat_map(
-        texts if len(order) <= 8 else texts.map(lambda text: ""),
+        texts,
         colors,
         details,
         keys=("a", "b"),
