@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import shutil
@@ -15,13 +16,25 @@ from ensdist.runner.noise import LESS_MONITORING
 
 # No test may reach a publisher's server, from this process or from one that it starts.
 os.environ["ENSDIST_OFFLINE"] = "1"
-# The suite starts hundreds of processes on few cores. These keep the idle ones idle.
+# The suite starts hundreds of processes on few cores. These make each of them cheaper.
+_PATHS = [str(Path(__file__).with_name("startup")), os.environ.get("PYTHONPATH")]
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, _PATHS))
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 for key, value in LESS_MONITORING.items():
     os.environ[f"DASK_{key.upper().replace('.', '__').replace('-', '_')}"] = str(value)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The long files first, so that the test processes finish together."""
+    long = ("test_compose", "test_docs", "test_survival", "test_browser", "test_notebooks")
+    items.sort(key=lambda item: item.path.stem not in long)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # all that was imported stays
 
 
 @pytest.fixture(scope="session")

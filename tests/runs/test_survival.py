@@ -55,6 +55,7 @@ def test_ctrl_c_then_kill_9_then_the_same_command(tmp_path, spawn, command, clie
     until(lambda: n_done(store) > saved)
     family = psutil.Process(second.pid).children(recursive=True)
     second.kill()
+    second.wait()
     assert "The run is dead" in command("status", store).stdout
     until(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
 
