@@ -20,9 +20,11 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/python
+	@echo "Installing the libraries into .venv, which takes a minute or two."
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
 .venv/installed-test: pyproject.toml | $(BIN)/python
+	@echo "Installing the tests' libraries into .venv, which takes a few minutes."
 	$(BIN)/python -m pip install --quiet --editable '.[s3,slurm,test]'
 	touch $@ .venv/installed
