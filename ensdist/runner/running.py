@@ -1,6 +1,7 @@
 """A run from start to end: plan, refuse what must be refused, arrange the store, and drive."""
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -89,7 +90,11 @@ class Job:
             with self.open_store():
                 return
         with cluster.connect() as client, self.open_store() as (writer, work):
-            self.announce(client, cluster)
+            if client.dashboard_link:
+                log.info("%-12s%s", "dashboard", client.dashboard_link)
+            methods = (self.study.methods[name] for _, name in work.trials)
+            if isinstance(cluster, Local) and not all(method.foreign for method in methods):
+                _compile_trees(client, writer)
             self.drive(client, writer, work, observer)
 
     def check(self) -> Work | None:
@@ -112,15 +117,6 @@ class Job:
             work = self._plan()._work  # again, now that nobody else can change the store
             _arrange(writer, work)
             yield writer, work
-
-    def announce(self, client: Client, cluster: Cluster) -> None:
-        if client.dashboard_link:
-            log.info("%-12s%s", "dashboard", client.dashboard_link)
-        if isinstance(cluster, Local) and any(not m.foreign for m in self.study.methods.values()):
-            from ensdist.trees import kernels_are_cached
-
-            if not kernels_are_cached():
-                log.info("Compiling the trees first. That is done once, in under a minute.")
 
     def drive(self, client: Client, writer: Writer, work: Work, observer: Observer) -> None:
         if not work.trials:
@@ -149,6 +145,17 @@ class Job:
                 f"--rerun-stale{erased}, or keep them and name another --store."
             )
         return plan
+
+
+def _compile_trees(client: Client, writer: Writer) -> None:
+    """On a worker, and before the first trial: until then no estimate of the time left holds."""
+    from ensdist.trees import compile_kernels, kernels_are_cached
+
+    if not kernels_are_cached():
+        log.info("Compiling the trees first. That is done once, and takes about a minute.")
+        compiling = client.submit(compile_kernels, pure=False)
+        while not (compiling.done() or writer.lease.cancelled.is_set()):
+            time.sleep(0.2)
 
 
 def _arrange(writer: Writer, work: Work) -> None:
