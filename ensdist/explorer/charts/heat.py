@@ -86,6 +86,7 @@ def _frame(rows: list[str], columns: list[str], row_height: int) -> Plot:
     height = row_height * len(rows) + 20 + (7 * longest if is_crowded else 15)
     across, down = (-0.5, len(columns) - 0.5), (len(rows) - 0.5, -0.5)
     plot = canvas(height, across, down, max_width=200 + 130 * len(columns))
-    name_axis(plot, "above", headings, major_label_orientation=math.pi / 2 if is_crowded else 0)
+    angle = math.pi / 2 if is_crowded else "horizontal"
+    name_axis(plot, "above", headings, major_label_orientation=angle)
     name_axis(plot, "left", map(shorten, rows))
     return plot
