@@ -3,8 +3,7 @@
     python docs/scripts/reproduction.py [--revisited STORE [--uncapped STORE]]
 
 A table goes below its `<!-- name -->` line, or is printed if the page has none.
-`--check` changes nothing, and
-fails if the page differs.
+`--check` changes nothing, and fails if the page differs.
 """
 
 import argparse
@@ -26,6 +25,7 @@ from ensdist.tables import summary
 
 PAGE = Path(__file__).parents[1] / "reproduction.md"
 PUBLISHED = tomllib.loads(Path(__file__).with_name("published.toml").read_text())
+UNCAPPED = tomllib.loads(Path(__file__).with_name("uncapped.toml").read_text())
 
 ROTATION = ["Rot", "RotET", "Rotb", "RotbET"]
 WORST = ["CART", "Bag", "AdSt"]
@@ -190,9 +190,12 @@ def tables(revisited: str | None, uncapped: str | None) -> dict[str, pd.DataFram
         made |= {f"revisited {make.__name__}": make(cube) for make in claims}
         made["revisited changes"] = changes(paper, cube)
     if revisited and uncapped:
-        wide = open_cube(uncapped)
-        made["uncapped places"] = places(wide.sel(calibration=["none"]))
-        made["uncapped changes"] = changes(cube.sel(repeat=wide["repeat"]), wide)
+        wide = open_cube(uncapped).isel(repeat=slice(UNCAPPED["protocol"]["repeats"]))
+        capped = cube.sel(dataset=wide["dataset"], repeat=wide["repeat"])
+        sides = {"Capped": capped.assign_attrs(unavailable=[]), "Uncapped": wide}
+        both = pd.concat({name: places(c.sel(calibration=["none"])) for name, c in sides.items()})
+        made["uncapped places"] = both.set_axis([f"{side} {view[:3]}" for side, view in both.index])
+        made["uncapped changes"] = changes(capped, wide)
     return made
 
 

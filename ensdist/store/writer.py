@@ -84,7 +84,7 @@ class Writer:
     def __exit__(
         self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        if isinstance(error, KeyboardInterrupt):
+        if isinstance(error, KeyboardInterrupt | SystemExit):  # the second on a closed pipe
             self.outcome = "cancelled" if self.lease.cancelled.is_set() else "interrupted"
         elif error is not None:
             self.outcome = f"stopped by an error: {error}"
