@@ -5,6 +5,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 
-def logistic_regression() -> Pipeline:
+def logistic_regression(C: float = 1.0) -> Pipeline:
     """Ridge logistic regression on standardised features, without which its penalty is unfair."""
-    return make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+    # scikit-learn 1.10 replaces C by its inverse.
+    penalty = {"alpha": 1 / C} if "alpha" in LogisticRegression().get_params() else {"C": C}
+    return make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000, **penalty))

@@ -38,7 +38,7 @@ def read_mat(content: bytes, source: str, spec: DatasetSpec) -> Table:
 
     def read(name: str) -> Any:
         check_shape(source, shapes[name][0], int(np.prod(shapes[name][1:], dtype=object)))
-        array = loadmat(io.BytesIO(content), variable_names=[name])[name]
+        array = loadmat(io.BytesIO(content), variable_names=[name], spmatrix=False)[name]
         if not isinstance(array, np.ndarray):
             array.check_format(full_check=True)
             return array.toarray()
