@@ -84,6 +84,7 @@ def command(tmp_path, monkeypatch):
     def run(*args, status=0, **env):
         result = CliRunner().invoke(main, list(map(str, args)), env=env, catch_exceptions=False)
         assert result.exit_code == status, result.output
+        assert "Traceback (most recent call last)" not in result.stderr, result.stderr
         return result
 
     return run

@@ -58,7 +58,8 @@ def test_trials_recompute(cube, shared, monkeypatch, name):
     monkeypatch.setenv("ENSDIST_MIRROR", str(shared / "data" / "paper"))
     stored = read_manifest("paper-results")
     study = resolve_study(Study([name], protocol=stored.protocol))
-    assert manifest_of(study).datasets[name].fingerprint == stored.datasets[name].fingerprint
+    record = manifest_of(study).datasets[name]
+    assert record.model_copy(update={"names": ""}) == stored.datasets[name]  # shipped without
     assert manifest_of(study).methods == stored.methods
 
     dataset, tuning = study.datasets[name], read_all_notes("paper-results")[name].tuning

@@ -2,7 +2,7 @@
 
     python docs/scripts/reproduction.py [--revisited STORE [--uncapped STORE]]
 
-A table goes below its `<!-- name -->` line, or is printed if the page has none.
+A table goes below its `<!-- name -->` line. Those of a store that is not given stay as they are.
 `--check` changes nothing, and fails if the page differs.
 """
 
@@ -209,8 +209,8 @@ if __name__ == "__main__":
     for name, table in tables(args.revisited, args.uncapped).items():
         start = f"<!-- {name} -->\n"
         text, found = re.subn(rf"{start}(\|.*\n)*", start + markdown(table), text)
-        if not found:
-            print(start + markdown(table))
+        if found != 1:
+            sys.exit(f"{PAGE.name} should have the line {start.strip()} once.")
     if args.check:
         sys.exit(f"{PAGE.name} is out of date: run this without --check." if text != before else 0)
     PAGE.write_text(text)
