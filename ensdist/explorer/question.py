@@ -46,9 +46,11 @@ class Question:
         self.datasets, self.methods = datasets.values, methods.values
         self.alpha = float(alpha.value)
         self.test: Any = None if test.value == "auto" else test.value
+        #: The labels along each dimension of which not all are selected.
+        self.narrowed = {c.key: c.values for c in (datasets, methods) if not c.is_whole}
         #: The keywords of `stats.select_scores`, without those that have their defaults.
         self.selection: dict[str, Any] = {"metric": self.metric, "calibration": self.calibration}
-        self.selection |= {f"{c.key}s": c.values for c in (datasets, methods) if not c.is_whole}
+        self.selection |= {f"{dim}s": names for dim, names in self.narrowed.items()}
         if missing.value != "auto":
             self.selection["missing"] = missing.value
 
@@ -58,9 +60,8 @@ class Question:
         for noun, names in (("dataset", self.datasets), ("method", self.methods)):
             if not names:
                 raise InputError(f"No {noun} is selected. Tick at least one on the left.")
-        chosen = {dim: self.selection.get(f"{dim}s") for dim in ("dataset", "method")}
-        part = self.results.grid.sel({dim: names for dim, names in chosen.items() if names})
-        return part.assign_attrs(unavailable=[]) if "datasets" in self.selection else part
+        part = self.results.grid.sel(self.narrowed)
+        return part.assign_attrs(unavailable=[]) if "dataset" in self.narrowed else part
 
     @cached_property
     def trials(self) -> dict[str, int]:

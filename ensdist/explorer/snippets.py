@@ -39,6 +39,4 @@ def comparison(question: Question) -> str:
 
 def part(question: Question) -> str:
     """Defines `part`, as in `Question.part`."""
-    chosen = {dim: question.selection.get(f"{dim}s") for dim in ("dataset", "method")}
-    chosen = {dim: names for dim, names in chosen.items() if names}
-    return "part = stats.by_method(cube)" + (f".sel({chosen!r})" if chosen else "")
+    return "part = stats.by_method(cube)" + f".sel({question.narrowed!r})" * bool(question.narrowed)

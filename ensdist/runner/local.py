@@ -13,6 +13,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import dask
 from dask.system import CPU_COUNT
@@ -51,17 +52,18 @@ class Local:
 
 
 def local_scheduler() -> LocalCluster:
+    return start_scheduler(host=_LOOPBACK, protocol="tcp")
+
+
+def start_scheduler(**listening: Any) -> LocalCluster:
+    """A scheduler in this process, without workers. Its dashboard is always on loopback."""
     with dask.config.set(LESS_MONITORING):
         return LocalCluster(
-            n_workers=0,
-            host=_LOOPBACK,
-            protocol="tcp",
-            dashboard_address=dashboard_address(),
-            silence_logs=False,
+            n_workers=0, dashboard_address=_dashboard_address(), silence_logs=False, **listening
         )
 
 
-def dashboard_address() -> str:
+def _dashboard_address() -> str:
     """Dask's usual port on loopback, or any free one if that is taken."""
     try:
         socket.create_server((_LOOPBACK, _DASHBOARD_PORT)).close()

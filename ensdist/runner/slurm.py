@@ -26,8 +26,7 @@ from dask.utils import parse_bytes
 from distributed import Client, LocalCluster, Security
 
 from ensdist.errors import InputError, suggest
-from ensdist.runner.local import dashboard_address
-from ensdist.runner.noise import LESS_MONITORING
+from ensdist.runner.local import start_scheduler
 
 log = logging.getLogger(__name__)
 
@@ -126,16 +125,10 @@ def _scheduler(interface: str | None, security: Security) -> LocalCluster:
         raise InputError(
             f"--interface {interface}: this host has no such network. {suggest(interface, known)}"
         )
-    with warnings.catch_warnings(), dask.config.set(LESS_MONITORING):
+    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message="Couldn't detect a suitable IP address")
-        return LocalCluster(
-            n_workers=0,
-            host=None if interface else "0.0.0.0",
-            interface=interface,
-            security=security,
-            dashboard_address=dashboard_address(),
-            silence_logs=False,
-        )
+        host = None if interface else "0.0.0.0"
+        return start_scheduler(host=host, interface=interface, security=security)
 
 
 def _job_script(address: str, security: Security, cores: int, memory: int) -> str:

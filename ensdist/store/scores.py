@@ -42,6 +42,10 @@ class ScoreWriter:
         labels = self.labels
         return labels["algorithm"].index(method.algorithm), labels["base"].index(method.base)
 
+    def under(self, calibration: str, trial: Cell) -> Cell:
+        """A trial's cell in a metric, which has one more dimension than `status`."""
+        return *trial[:2], self.labels["calibration"].index(calibration), *trial[2:]
+
     def make_room(self, manifest: Manifest) -> None:
         """Grow to hold what `manifest` describes."""
         methods = manifest.methods
@@ -80,13 +84,16 @@ class ScoreWriter:
     def block(self, name: str, dataset: str) -> np.ndarray:
         return np.asarray(self._group[name][self.position(dataset)])
 
+    def put_block(self, name: str, dataset: str, block: np.ndarray) -> None:
+        self._group[name][self.position(dataset)] = block
+
     def put(self, name: str, dataset: str, values: Mapping[Cell, float]) -> None:
         """Set some cells of a variable, in one write."""
         if values:
             block = self.block(name, dataset)
             for cell, value in values.items():
                 block[cell] = value
-            self._group[name][self.position(dataset)] = block
+            self.put_block(name, dataset, block)
 
     def clear(self, dataset: str, places: Sequence[Cell]) -> None:
         """Empty these places of every variable, and first of the status that vouches for them."""

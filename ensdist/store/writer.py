@@ -13,10 +13,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ensdist.cube import (
-    DIAGNOSTICS,
-    Status,
-)
+from ensdist.cube import DIAGNOSTICS, Status
 from ensdist.errors import InputError
 from ensdist.store.lease import Lease
 from ensdist.store.location import SHIPPED, Folder, Location
@@ -109,13 +106,12 @@ class Writer:
     def set_pending(self, trials: Mapping[str, Iterable[tuple[str, int, int]]]) -> None:
         """Make exactly these trials pending: dataset to (method, repeat, fold)."""
         for dataset in self.scores.labels["dataset"]:
-            found = np.argwhere(self.scores.block("status", dataset) == Status.PENDING)
-            before = set(map(tuple, found.tolist()))
-            after = {(*self._place(method), *where) for method, *where in trials.get(dataset, ())}
-            changes = dict.fromkeys(before - after, Status.NOT_PLANNED)
-            self.scores.put(
-                "status", dataset, changes | dict.fromkeys(after - before, Status.PENDING)
-            )
+            before = self.scores.block("status", dataset)
+            after = np.where(before == Status.PENDING, np.int8(Status.NOT_PLANNED), before)
+            for method, repeat, fold in trials.get(dataset, ()):
+                after[*self._place(method), repeat, fold] = Status.PENDING
+            if (after != before).any():
+                self.scores.put_block("status", dataset, after)
 
     def discard(self, dataset: str, methods: Sequence[str] | None = None) -> None:
         """Erase all that these methods (by default, all methods) left on a dataset."""
@@ -161,10 +157,9 @@ class Writer:
         self, dataset: str, metric: str, scores: Mapping[tuple[str, str, int, int], float]
     ) -> None:
         """Set one metric's cells: (method, calibration, repeat, fold) to score."""
-        calibrations = self.scores.labels["calibration"]
-        cells: dict[Cell, float] = {
-            (*self._place(method), calibrations.index(calibration), *where): score
-            for (method, calibration, *where), score in scores.items()
+        cells = {
+            self.scores.under(calibration, (*self._place(method), repeat, fold)): score
+            for (method, calibration, repeat, fold), score in scores.items()
         }
         self.scores.put(metric, dataset, cells)
 
@@ -191,13 +186,12 @@ class Writer:
         self._predictions[position].write(predictions, rows)
 
     def _record_scores(self, dataset: str, done: Mapping[Cell, Success]) -> None:
-        calibrations = self.scores.labels["calibration"]
         values: dict[str, dict[Cell, float]] = defaultdict(dict)
         for cell, success in done.items():
             for variable in DIAGNOSTICS:
                 values[variable.name][cell] = success.diagnostics.get(variable.name, np.nan)
             for calibration, by_metric in success.scores.items():
-                scored = (*cell[:2], calibrations.index(calibration), *cell[2:])
+                scored = self.scores.under(calibration, cell)
                 for metric, score in by_metric.items():
                     values[metric][scored] = score
         overlap(partial(self.scores.put, name, dataset, cells) for name, cells in values.items())
