@@ -22,11 +22,12 @@ import numpy as np
 from distributed import Client
 
 import ensdist
+from ensdist.clusters import local_worker
+from ensdist.clusters.local import local_scheduler
 from ensdist.cube import DIAGNOSTICS, METRICS, Status
 from ensdist.datasets import PAPER_DATASETS, DatasetSpec, load
-from ensdist.runner import local_worker, tasks
-from ensdist.runner.local import local_scheduler
-from ensdist.runner.running import Job
+from ensdist.runner import worker as tasks
+from ensdist.runner.run import Job
 from ensdist.store.reader import read_all_notes
 from ensdist.study import resolve_study
 from ensdist.trial import Candidate, Scored, Tuned

@@ -16,7 +16,7 @@ _HOMES = {
     "read_failures": "ensdist.store",
     "read_tuned": "ensdist.store",
     "rescore": "ensdist.runner.rescoring",
-    "run": "ensdist.runner.running",
+    "run": "ensdist.runner.run",
 }
 _MODULES = ("estimators", "plots", "stats")
 

@@ -11,7 +11,7 @@ import pytest
 import ensdist
 from ensdist.cli.results import _show_means
 from ensdist.cube import CALIBRATIONS, PAPER_METHODS, Status
-from ensdist.plan.identity import manifest_of
+from ensdist.plan.staleness import manifest_of
 from ensdist.protocol import assign_folds
 from ensdist.store import read_manifest
 from ensdist.store.location import SHIPPED

@@ -9,7 +9,7 @@ import click
 from ensdist.errors import InputError
 
 if TYPE_CHECKING:
-    from ensdist.runner.clusters import Cluster
+    from ensdist.clusters.existing import Cluster
 
 _pem = partial(click.option, type=click.Path(exists=True, dir_okay=False))
 _count = partial(click.option, type=click.IntRange(1, 10_000), metavar="N")
@@ -45,9 +45,9 @@ def choose_cluster(
     cluster: str | None,
     **batch: Any,
 ) -> "Cluster":
-    from ensdist.runner.clusters import Remote
-    from ensdist.runner.local import Local
-    from ensdist.runner.slurm import Slurm
+    from ensdist.clusters.existing import Remote
+    from ensdist.clusters.local import Local
+    from ensdist.clusters.slurm import Slurm
 
     places = _given(workers=workers, scheduler=scheduler, cluster=cluster)
     batch = _given(**batch)

@@ -10,7 +10,7 @@ import rich.progress
 
 from ensdist.cli.output import console
 from ensdist.phrases import count
-from ensdist.runner.driver import Observer, Progress
+from ensdist.runner.loop import Observer, Progress
 
 _LOG_SECONDS = 15.0
 

@@ -53,9 +53,9 @@ def run(
     """
     from ensdist.cli.progress import progress_bar
     from ensdist.cli.results import show_results
+    from ensdist.clusters.monitoring import quiet_dask
     from ensdist.runner import detached
-    from ensdist.runner.noise import quiet_dask
-    from ensdist.runner.running import Job
+    from ensdist.runner.run import Job
 
     if detach and report_dir:
         raise InputError("--report has to wait for the end. With --detach, use 'ensdist report'.")

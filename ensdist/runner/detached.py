@@ -17,11 +17,11 @@ from typing import Any
 from distributed import Client
 from numcodecs import Zstd
 
+from ensdist.clusters.existing import Cluster, Remote
 from ensdist.errors import InputError
-from ensdist.runner.clusters import Cluster, Remote
-from ensdist.runner.crew import differences
-from ensdist.runner.running import Job
-from ensdist.runner.tasks import versions
+from ensdist.runner.admission import differences
+from ensdist.runner.run import Job
+from ensdist.runner.worker import versions
 from ensdist.store.lease import Holder, read_holder
 from ensdist.store.location import locate
 

@@ -8,7 +8,7 @@ import pytest
 from xarray.testing import assert_identical
 
 from ensdist import InputError
-from ensdist.runner.clusters import Remote
+from ensdist.clusters.existing import Remote
 from ensdist.store.state import read_state
 from tests.clusters.study import TRIALS, done, scores, wait_for, write_study
 from tests.conftest import require

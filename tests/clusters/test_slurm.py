@@ -8,7 +8,7 @@ from xarray.testing import assert_identical
 
 from ensdist import InputError
 from ensdist.cli.clusters import choose_cluster
-from ensdist.runner.slurm import Slurm
+from ensdist.clusters.slurm import Slurm
 from ensdist.store.state import read_state
 from tests.clusters.slurm_site import jobs, start_slurm
 from tests.clusters.study import done, scores, wait_for, write_study

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from ensdist import InputError, Study, open_cube
+from ensdist.clusters.local import Local
 from ensdist.cube import Status
-from ensdist.runner.local import Local
 
 FAULTY = f"{Path(__file__).with_name('faulty.py')}:Faulty"
 QUICK = {"trees": 5, "repeats": 1, "folds": 3}

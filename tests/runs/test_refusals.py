@@ -131,7 +131,7 @@ def test_trials_that_are_done_but_empty_run_again(store, client):
 def test_dasks_own_errors_stay_off_the_terminal():
     script = """if True:
         import logging, distributed
-        from ensdist.runner.noise import quiet_dask
+        from ensdist.clusters.monitoring import quiet_dask
         with quiet_dask():
             for name in ("distributed.client", "distributed.core", "tornado.application"):
                 logging.getLogger(name).error("inside")

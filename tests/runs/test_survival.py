@@ -13,9 +13,9 @@ from distributed import Client, LocalCluster
 
 import ensdist
 from ensdist import InputError
+from ensdist.clusters.local import Local
 from ensdist.cube import Status
-from ensdist.runner.local import Local
-from ensdist.runner.running import Job
+from ensdist.runner.run import Job
 from ensdist.store import lease
 from ensdist.store.location import locate
 from ensdist.store.state import read_state

@@ -129,7 +129,7 @@ def test_the_identity_of_a_notebooks_class_survives_a_restart_but_not_an_edit():
         ("import ensdist.cli", "numpy pandas dask pydantic rich"),
         ("import ensdist.store, ensdist.stats, ensdist.tables, ensdist.report", "numba sklearn"),
         ("import ensdist.trial, ensdist.estimators", "dask zarr"),
-        ("import ensdist.runner.local_worker", "xarray zarr"),
+        ("import ensdist.clusters.local_worker", "xarray zarr"),
     ],
 )
 def test_layers_load_only_what_they_need(statement, absent):

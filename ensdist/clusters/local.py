@@ -19,8 +19,8 @@ import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
+from ensdist.clusters.monitoring import LESS_MONITORING, quiet_dask
 from ensdist.errors import InputError
-from ensdist.runner.noise import LESS_MONITORING, quiet_dask
 from ensdist.trial.isolation import ONE_THREAD
 
 _LOOPBACK = "127.0.0.1"
@@ -103,7 +103,7 @@ class _Worker:
 
 def _spawn() -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", "ensdist.runner.local_worker"],
+        [sys.executable, "-P", "-m", "ensdist.clusters.local_worker"],
         bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,

@@ -9,8 +9,8 @@ import threading
 import dask
 from distributed import Worker
 
-from ensdist.runner.noise import LESS_MONITORING
-from ensdist.runner.tasks import versions
+from ensdist.clusters.monitoring import LESS_MONITORING
+from ensdist.runner.worker import versions
 
 
 async def work(scheduler: str) -> None:

@@ -8,9 +8,9 @@ import numpy as np
 
 from ensdist.cube import Status
 from ensdist.plan.costs import Costs
-from ensdist.plan.holdings import Holding, Holdings, read_holdings
-from ensdist.plan.identity import manifest_of
 from ensdist.plan.plan import Pair, Plan, Work
+from ensdist.plan.staleness import manifest_of
+from ensdist.plan.stored import Holding, Holdings, read_holdings
 from ensdist.store import StoreLike
 from ensdist.store.manifest import Manifest
 from ensdist.store.notes import Tuning

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import xarray as xr
 from distributed import Client
 
+from ensdist.clusters.existing import Cluster, Given
+from ensdist.clusters.local import Local
 from ensdist.cube import Status
 from ensdist.errors import InputError
 from ensdist.plan import Plan, Work, draw_plan
-from ensdist.runner.clusters import Cluster, Given
-from ensdist.runner.driver import Observer, drive
-from ensdist.runner.local import Local
-from ensdist.runner.probe import probe
+from ensdist.runner.loop import Observer, drive
+from ensdist.runner.preflight import probe
 from ensdist.runner.rescoring import add_calibrations
 from ensdist.store import StoreLike, open_cube
 from ensdist.store.lease import refuse_if_held

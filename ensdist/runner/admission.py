@@ -10,7 +10,7 @@ from typing import Any
 from distributed import Client
 
 from ensdist.errors import InputError
-from ensdist.runner.tasks import versions
+from ensdist.runner.worker import versions
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ _SILENCE_SECONDS = 60.0
 _PATIENCE_SECONDS = 15.0
 
 
-class Crew:
+class Admission:
     """Follows the cluster from the client's event loop, so that a slow worker holds nobody up."""
 
     def __init__(self, client: Client, wanted: Mapping[str, str]) -> None:

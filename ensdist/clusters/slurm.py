@@ -25,8 +25,8 @@ import psutil
 from dask.utils import parse_bytes
 from distributed import Client, LocalCluster, Security
 
+from ensdist.clusters.local import start_scheduler
 from ensdist.errors import InputError, suggest
-from ensdist.runner.local import start_scheduler
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ensdist.cube import Status
-from ensdist.plan.identity import dataset_changes, method_changes
 from ensdist.plan.plan import Pair, Stale
+from ensdist.plan.staleness import dataset_changes, method_changes
 from ensdist.store import StoreLike, open_cube
 from ensdist.store.location import locate
 from ensdist.store.manifest import Manifest

@@ -13,11 +13,11 @@ from distributed import Client
 
 from ensdist.plan import Work
 from ensdist.protocol import Protocol, assign_folds
-from ensdist.runner.backlog import Backlog
-from ensdist.runner.crew import Crew, lost_scheduler
-from ensdist.runner.dispatch import Dispatcher
-from ensdist.runner.ledger import Ledger
-from ensdist.runner.tasks import Parcel, versions
+from ensdist.runner.admission import Admission, lost_scheduler
+from ensdist.runner.dask_executor import DaskExecutor
+from ensdist.runner.fit_queue import FitQueue
+from ensdist.runner.worker import Workload, versions
+from ensdist.runner.write_buffer import WriteBuffer
 from ensdist.store.writer import Writer
 from ensdist.study import ResolvedStudy
 from ensdist.trial import Problem
@@ -56,19 +56,19 @@ def drive(
         folds = assign_folds(name, dataset.y, dataset.groups, protocol)
         return Problem(dataset, folds, protocol, work.manifest.calibrations)
 
-    def parcel_of(name: str) -> Parcel:
+    def workload_of(name: str) -> Workload:
         problem, limits = problem_of(name).compact(), study.limits
-        return Parcel(problem, study.methods, limits.seconds, limits.memory, wanted)
+        return Workload(problem, study.methods, limits.seconds, limits.memory, wanted)
 
     with ExitStack() as stack:
         # Else the collector keeps going through all that was imported, and holds up every worker.
         gc.freeze()
         stack.callback(gc.unfreeze)
         interrupted = stack.enter_context(_deferred_signals())
-        crew = stack.enter_context(closing(Crew(client, wanted)))
-        ledger = Ledger(writer, problem_of)
-        backlog = Backlog(study, work, ledger)
-        dispatcher = stack.enter_context(closing(Dispatcher(client, crew, backlog, parcel_of)))
+        crew = stack.enter_context(closing(Admission(client, wanted)))
+        ledger = WriteBuffer(writer, problem_of)
+        backlog = FitQueue(study, work, ledger)
+        dispatcher = stack.enter_context(closing(DaskExecutor(client, crew, backlog, workload_of)))
         stack.callback(ledger.close)
         reported, batch_seconds = 0.0, _BATCH_SECONDS
         while backlog.ended < backlog.total:
@@ -96,7 +96,7 @@ def required_versions(study: ResolvedStudy) -> dict[str, str]:
     return versions([library for each in foreign for library in each.libraries])
 
 
-def _progress(backlog: Backlog, threads: int) -> Progress:
+def _progress(backlog: FitQueue, threads: int) -> Progress:
     return Progress(backlog.ended, backlog.total, backlog.failed, threads, backlog.seconds_left())
 
 

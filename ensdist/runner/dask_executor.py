@@ -16,9 +16,9 @@ from dataclasses import dataclass
 
 from distributed import Client, Future
 
-from ensdist.runner.backlog import Backlog, Batch
-from ensdist.runner.crew import Crew, in_background
-from ensdist.runner.tasks import Parcel, end_run, run_batch
+from ensdist.runner.admission import Admission, in_background
+from ensdist.runner.fit_queue import Batch, FitQueue
+from ensdist.runner.worker import Workload, end_run, run_batch
 
 #: A thread is handed its next batch in advance, unless it has this many batches' worth already.
 _LOOKAHEAD_BATCHES = 3
@@ -32,13 +32,22 @@ class _Flight:
     future: Future
 
 
-class Dispatcher:
+class DaskExecutor:
     def __init__(
-        self, client: Client, crew: Crew, backlog: Backlog, parcel_of: Callable[[str], Parcel]
+        self,
+        client: Client,
+        crew: Admission,
+        backlog: FitQueue,
+        workload_of: Callable[[str], Workload],
     ) -> None:
-        self._client, self._crew, self._backlog, self._parcel_of = client, crew, backlog, parcel_of
+        self._client, self._crew, self._backlog, self._workload_of = (
+            client,
+            crew,
+            backlog,
+            workload_of,
+        )
         self._run = uuid.uuid4().hex
-        self._parcels: dict[str, Future] = {}
+        self._workloads: dict[str, Future] = {}
         self._flights: dict[str, list[_Flight]] = defaultdict(list)
         self._landed: queue.SimpleQueue[tuple[_Flight, bytes | BaseException]] = queue.SimpleQueue()
 
@@ -63,12 +72,12 @@ class Dispatcher:
             self._flights[flight.worker].remove(flight)
             if isinstance(result, BaseException):
                 self._backlog.lose(flight.batch, f"{type(result).__name__}: {result}")
-                self._parcels.pop(flight.batch.dataset, None)  # the error may be the parcel's
+                self._workloads.pop(flight.batch.dataset, None)  # the error may be the workload's
                 self._crew.recheck(flight.worker)
             else:
                 self._backlog.settle(flight.batch, pickle.loads(result))
             flight.future.release()
-        self._parcels = {d: f for d, f in self._parcels.items() if self._backlog.is_open(d)}
+        self._workloads = {d: f for d, f in self._workloads.items() if self._backlog.is_open(d)}
 
     def close(self) -> None:
         """Leave nothing behind on a cluster that may outlive the run, or may be gone."""
@@ -77,7 +86,7 @@ class Dispatcher:
         futures = [flight.future for flights in self._flights.values() for flight in flights]
 
         async def withdraw() -> None:
-            await self._client.cancel([*futures, *self._parcels.values()])
+            await self._client.cancel([*futures, *self._workloads.values()])
             await self._client.run(end_run, self._run, on_error="ignore")
 
         with suppress(Exception):
@@ -91,8 +100,8 @@ class Dispatcher:
         return len(flights) < depth * n_threads and load < _LOOKAHEAD_BATCHES * batch_seconds
 
     def _submit(self, worker: str, batch: Batch) -> None:
-        parcel = self._parcel(batch.dataset)
-        args = parcel, self._run, batch.dataset, pickle.dumps(batch.units), batch.isolate
+        workload = self._workload(batch.dataset)
+        args = workload, self._run, batch.dataset, pickle.dumps(batch.units), batch.isolate
         key = f"trials-{uuid.uuid4().hex}"
         flight = _Flight(
             worker, batch, self._client.submit(run_batch, *args, key=key, workers=worker)
@@ -100,21 +109,21 @@ class Dispatcher:
         self._flights[worker].append(flight)
         in_background(self._client, self._await(flight))
 
-    def _parcel(self, dataset: str) -> Future:
+    def _workload(self, dataset: str) -> Future:
         """The dataset as a task, which the scheduler can run again. Scattered data can be lost.
 
         It names no worker, even loosely: if all were lost, Dask would never offer it to a new one.
         """
-        if dataset not in self._parcels:
+        if dataset not in self._workloads:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", message="Sending large graph")
-                self._parcels[dataset] = self._client.submit(
+                self._workloads[dataset] = self._client.submit(
                     bytes,
-                    self._parcel_of(dataset).pack(),
+                    self._workload_of(dataset).pack(),
                     key=f"dataset-{uuid.uuid4().hex}",
                     priority=1,
                 )
-        return self._parcels[dataset]
+        return self._workloads[dataset]
 
     async def _await(self, flight: _Flight) -> None:
         # Not in the driver's thread: fetching from a worker that has just died never returns.

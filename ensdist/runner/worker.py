@@ -26,7 +26,7 @@ _FITTING_CODE = ("trees", "estimators", "methods", "metrics", "protocol", "trial
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Workload:
     """All that the units of one dataset share. It is sent to each worker once."""
 
     problem: Problem
@@ -41,30 +41,30 @@ class Parcel:
 
 
 @dataclass
-class _Bench:
+class _ThreadState:
     """What one worker thread keeps between the batches of a run."""
 
     child: Child = field(default_factory=Child)
     dataset: str | None = None
-    parcel: Parcel | None = None
+    workload: Workload | None = None
     idle_since: float = float("inf")
 
 
-_benches: dict[tuple[str, int], _Bench] = {}
+_benches: dict[tuple[str, int], _ThreadState] = {}
 
 
 def run_batch(packed: bytes, run: str, dataset: str, units: bytes, isolate: bool) -> bytes:
     """The outcomes of the first units, at least one. `isolate` sends even built-ins to a child."""
     bench = _bench(run)
     if bench.dataset != dataset:
-        bench.dataset = bench.parcel = None  # free the old data first
-        bench.parcel, bench.dataset = _unpack(packed), dataset
-    assert bench.parcel is not None
+        bench.dataset = bench.workload = None  # free the old data first
+        bench.workload, bench.dataset = _unpack(packed), dataset
+    assert bench.workload is not None
     deadline = time.monotonic() + _OVERRUN_SECONDS
     outcomes = []
     with _thread_pools().limit(limits=1):
         for unit in pickle.loads(units):
-            outcomes.append(_attempt(bench.parcel, unit, bench.child, isolate))
+            outcomes.append(_attempt(bench.workload, unit, bench.child, isolate))
             if time.monotonic() > deadline:
                 break
     bench.idle_since = time.monotonic()
@@ -93,27 +93,27 @@ def versions(libraries: Sequence[str] = ()) -> dict[str, str]:
     return found | {library: _installed(library) for library in libraries if library not in found}
 
 
-def _attempt(parcel: Parcel, unit: Unit, child: Child, isolate: bool) -> Outcome:
-    method = parcel.methods[unit.method]
-    if isolate or method.foreign or parcel.seconds or parcel.memory:
-        return child.attempt(parcel.problem, method, unit, parcel.seconds, parcel.memory)
-    return attempt(parcel.problem, method, unit)
+def _attempt(workload: Workload, unit: Unit, child: Child, isolate: bool) -> Outcome:
+    method = workload.methods[unit.method]
+    if isolate or method.foreign or workload.seconds or workload.memory:
+        return child.attempt(workload.problem, method, unit, workload.seconds, workload.memory)
+    return attempt(workload.problem, method, unit)
 
 
-def _unpack(packed: bytes) -> Parcel:
-    parcel: Parcel = pickle.loads(Zstd().decode(packed))
-    if versions(list(parcel.versions)) != parcel.versions:
+def _unpack(packed: bytes) -> Workload:
+    workload: Workload = pickle.loads(Zstd().decode(packed))
+    if versions(list(workload.versions)) != workload.versions:
         raise RuntimeError("another worker has taken the address of the one that was checked")
-    return parcel
+    return workload
 
 
-def _bench(run: str) -> _Bench:
+def _bench(run: str) -> _ThreadState:
     for key, other in list(_benches.items()):
         if time.monotonic() - other.idle_since > _IDLE_SECONDS:  # its driver may have been killed
             _benches.pop(key, None)
             other.child.close()
     key = run, threading.get_ident()
-    bench = _benches[key] = _benches.get(key) or _Bench()
+    bench = _benches[key] = _benches.get(key) or _ThreadState()
     bench.idle_since = float("inf")
     return bench
 

@@ -26,7 +26,7 @@ class _Page:
     tuning: dict[str, Tuning] = field(default_factory=dict)
 
 
-class Ledger:
+class WriteBuffer:
     def __init__(self, writer: Writer, problem_of: Callable[[str], Problem]) -> None:
         self._writer, self._problem_of = writer, problem_of
         self._pages: dict[str, _Page] = {}

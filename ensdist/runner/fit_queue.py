@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from ensdist.methods.method import grid_point
 from ensdist.plan import Pair, Work
-from ensdist.runner.ledger import Ledger
+from ensdist.runner.write_buffer import WriteBuffer
 from ensdist.study import ResolvedStudy
 from ensdist.trial import Candidate, Fault, Outcome, Scored, Trial, Tuned, Unit
 
@@ -34,8 +34,8 @@ class Batch:
     isolate: bool
 
 
-class Backlog:
-    def __init__(self, study: ResolvedStudy, work: Work, ledger: Ledger) -> None:
+class FitQueue:
+    def __init__(self, study: ResolvedStudy, work: Work, ledger: WriteBuffer) -> None:
         self._study, self._work, self._ledger = study, work, ledger
         #: Fits without an outcome, whether waiting or in flight.
         self._left: Counter[Pair] = Counter({pair: len(todo) for pair, todo in work.trials.items()})
