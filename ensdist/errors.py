@@ -12,6 +12,22 @@ class UnavailableError(InputError):
     """A dataset cannot be had from the cache, the mirror or its publisher."""
 
 
+class StaleError(InputError):
+    """A store has finished trials that the study, as it is now, would not reproduce."""
+
+
+class StoreBusyError(InputError):
+    """Another process is writing the store."""
+
+
+class DamagedStoreError(InputError):
+    """A part of a store is missing or cannot be read."""
+
+
+class NotComparableError(InputError):
+    """Results were scored on other data or splits, or under another protocol."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the choice nearest to a misspelt word, or else lists the choices.
 

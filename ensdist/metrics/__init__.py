@@ -5,6 +5,8 @@
 
 from ensdist.metrics.calibration import calibrate
 from ensdist.metrics.diversity import kappa_error
+from ensdist.metrics.predicted import Predicted
 from ensdist.metrics.scores import SCORERS, Scorer
+from ensdist.metrics.table import METRICS, Metric
 
-__all__ = ["SCORERS", "Scorer", "calibrate", "kappa_error"]
+__all__ = ["METRICS", "SCORERS", "Metric", "Predicted", "Scorer", "calibrate", "kappa_error"]

@@ -7,29 +7,29 @@ from numpy.typing import NDArray
 from scipy.optimize import isotonic_regression
 from scipy.special import expit
 
-from ensdist.metrics.scores import Labels, Probabilities
+from ensdist.metrics.predicted import Predicted
+from ensdist.metrics.scores import Labels
 
 Vector = NDArray[np.float64]
 Map = Callable[[Vector], Vector]
 
 
-def calibrate(
-    calibration: str, proba: Probabilities, holdout_proba: Probabilities, holdout_y: Labels
-) -> Probabilities:
-    """Calibrate `proba`; for more than two classes, each against the rest, then normalised."""
+def calibrate(calibration: str, test: Predicted, seen: Predicted, seen_y: Labels) -> Predicted:
+    """Calibrate `test` by `seen`; for more than two classes, each against the rest, normalised."""
     if calibration == "none":
-        return proba
+        return test
+    proba = test.proba
     fit = {"isotonic": fit_isotonic, "platt": fit_platt}[calibration]
 
     def column(label: int) -> Vector:
-        return fit(holdout_proba[:, label], holdout_y == label)(proba[:, label])
+        return fit(seen.proba[:, label], seen_y == label)(proba[:, label])
 
     if proba.shape[1] == 2:
         positive = column(1)
-        return np.column_stack([1 - positive, positive])
+        return Predicted(np.column_stack([1 - positive, positive]))
     mapped = np.column_stack([column(label) for label in range(proba.shape[1])])
     mapped[mapped.sum(axis=1) == 0] = 1  # every class is ruled out: no preference
-    return mapped / mapped.sum(axis=1, keepdims=True)
+    return Predicted(mapped / mapped.sum(axis=1, keepdims=True))
 
 
 def fit_isotonic(scores: Vector, positive: NDArray[np.bool_]) -> Map:

@@ -2,14 +2,19 @@
 
 import hashlib
 import json
-from typing import Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+MAX_CANDIDATES = 10_000
+_NESTED_DEFAULTS = {"holdout": 0.0, "max_features": 0, "candidates": 20, "tune_metric": "auc"}
 
 
 class Protocol(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
 
+    #: Whether methods are tuned once on a holdout, or on inner splits of each training part.
+    scheme: Literal["holdout", "nested"] = "holdout"
     trees: int = Field(200, ge=1, le=10_000)
     repeats: int = Field(10, ge=1, le=1_000)
     folds: int = Field(5, ge=2, le=100)
@@ -19,6 +24,34 @@ class Protocol(BaseModel):
     #: "all" ranks features on every row, test rows included.
     selection: Literal["fold", "all"] = "fold"
     seed: int = 0
+    #: The points that a search tries. With None, a grid is tried whole.
+    candidates: int | None = Field(None, ge=1, le=MAX_CANDIDATES)
+    inner_folds: int = Field(3, ge=2, le=100)
+    tune_metric: str = "acc"
+    #: Ensembles are also scored at these numbers of members.
+    sizes: list[Annotated[int, Field(ge=1, le=10_000)]] = Field([], max_length=50, strict=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults_of_scheme(cls, given: Any) -> Any:
+        is_nested = isinstance(given, dict) and given.get("scheme") == "nested"
+        return _NESTED_DEFAULTS | given if is_nested else given
+
+    @field_validator("sizes")
+    @classmethod
+    def _ascending(cls, sizes: list[int]) -> list[int]:
+        return sorted(set(sizes))
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.scheme == "nested" and self.holdout:
+            raise ValueError('scheme = "nested" tests every row. Remove `holdout`')
+        if self.scheme == "nested" and self.selection == "all":
+            raise ValueError(
+                'selection = "all" ranks features on test rows, which scheme = "nested" rules out. '
+                "Remove `selection`"
+            )
+        return self
 
     def filters(self, width: int) -> bool:
         """Whether the filter drops any of this many features."""

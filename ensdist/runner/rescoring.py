@@ -15,7 +15,7 @@ from ensdist.cube import CALIBRATIONS, DIAGNOSTICS, METRICS, SCORE_DIMS, Variabl
 from ensdist.errors import InputError, suggest
 from ensdist.methods.resolving import find_code
 from ensdist.methods.sources import activate
-from ensdist.metrics import SCORERS, Scorer, calibrate
+from ensdist.metrics import SCORERS, Predicted, Scorer, calibrate
 from ensdist.metrics.scores import Labels, Probabilities
 from ensdist.store import StoreLike, open_cube, open_predictions, read_manifest
 from ensdist.store.location import locate
@@ -101,9 +101,9 @@ def _scores(
     writer: Writer, dataset: str, calibrations: Sequence[str], scorers: Mapping[str, Scorer]
 ) -> dict[str, dict[tuple[str, str, int, int], float]]:
     scores: dict[str, dict[tuple[str, str, int, int], float]] = defaultdict(dict)
-    for (method, repeat, fold), y, *probabilities in _finished(writer, dataset):
+    for (method, repeat, fold), y, test, seen, seen_y in _finished(writer, dataset):
         for calibration in calibrations:
-            proba = calibrate(calibration, *probabilities)
+            proba = calibrate(calibration, Predicted(test), Predicted(seen), seen_y).proba
             for name, scorer in scorers.items():
                 scores[name][method, calibration, repeat, fold] = scorer(y, proba)
     return scores

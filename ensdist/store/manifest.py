@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ensdist.errors import InputError
 from ensdist.phrases import count
+from ensdist.protocol.splits import SplitsRecord
 from ensdist.store.location import RECORDS, Location
 
 FORMAT_VERSION = 1
@@ -40,6 +41,22 @@ class DatasetRecord(Record):
     citation: str
     #: A digest of the columns' names, which only `raw` methods see. Empty if it is not known.
     names: str = ""
+    #: None only in a format 1 file; `read_manifest` fills it in from the protocol.
+    splits: SplitsRecord | None = None
+    #: The dataset's own filter, in place of the protocol's. Ask `Manifest.max_features`.
+    max_features: int | None = None
+    is_sparse: bool = False
+    #: Findings in the data that limit any conclusion, such as a column that gives the target away.
+    warnings: list[str] = []
+
+
+class Reuse(Record):
+    """Where a method's results were copied from."""
+
+    #: The name of the study that they were run in.
+    study: str
+    versions: dict[str, str]
+    machine: str
 
 
 class MethodRecord(Record):
@@ -48,18 +65,26 @@ class MethodRecord(Record):
     #: A built-in algorithm's name, or where a user's estimator came from.
     origin: str
     params: dict[str, Any]
-    tune: dict[str, list[Any]]
+    #: A parameter to its values, to a range {low, high, log} or to {distribution: its name}; or
+    #: a list of such spaces.
+    tune: dict[str, Any] | list[dict[str, Any]]
     #: Whether the method sees the columns without imputation, encoding and filter.
     raw: bool
     #: A digest of the code: the user's source and libraries, or the built-in trees' revision.
     code: str
     #: What its probabilities are made from.
     output: Literal["predict_proba", "decision_function", "predict"] = "predict_proba"
+    #: The candidates that each search tries; 0 if it is not tuned, and in format 1.
+    candidates: int = 0
+    #: Whether the study gave it as an `estimator`, and not by a built-in label. None in format 1.
+    is_own: bool | None = None
+    reused: Reuse | None = None
 
 
 class Manifest(Record):
     name: str
-    #: The study's `[protocol]` table, with its defaults filled in.
+    #: The study's `[protocol]` table, with its defaults filled in. Format 1 lacks the keys that
+    #: came later, which `Protocol(**protocol)` fills in.
     protocol: dict[str, Any]
     #: The study's `[analysis]` table: alpha, and fold_test ("corrected" or "paired").
     analysis: dict[str, Any]
@@ -69,10 +94,22 @@ class Manifest(Record):
     methods: dict[str, MethodRecord]
     #: The calibrations under which every finished trial has been scored.
     calibrations: list[str]
-    #: Name to `module:function` of the metrics that `rescore` added.
+    #: Name to `module:function` of the metrics beyond the built-in ones, the study's or `rescore`'s.
     added_metrics: dict[str, str] = {}
+    #: Of those, the ones that the study lists, each with a digest of its code and direction.
+    metric_code: dict[str, str] = {}
     #: Library name to version, at the latest run.
     versions: dict[str, str]
+    #: The processor of the machine that started the latest run.
+    machine: str = ""
+
+    def max_features(self, dataset: str) -> int:
+        """How many features the filter keeps of a dataset; 0 if it drops none."""
+        record = self.datasets[dataset]
+        limit = (
+            self.protocol["max_features"] if record.max_features is None else record.max_features
+        )
+        return limit if limit < record.width else 0
 
 
 class Failure(Record):

@@ -6,12 +6,12 @@ import tomllib
 from pathlib import Path
 
 from ensdist.errors import InputError, suggest
+from ensdist.paper import PRESETS
 from ensdist.study.definition import Study
 from ensdist.study.validation import at
 
 StudyLike = Study | str | os.PathLike[str]
 
-PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 MAX_BYTES = 1_000_000
 _KEYS = ("name", "datasets", "methods", "calibrations", "protocol", "limits", "analysis")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ensdist.methods import Method, build
-from ensdist.metrics import SCORERS, calibrate, kappa_error
+from ensdist.metrics import SCORERS, Predicted, calibrate, kappa_error
 from ensdist.protocol import derive_seed
 from ensdist.trial.predicting import Prediction, predict
 from ensdist.trial.problem import Problem, Split
@@ -56,16 +56,16 @@ def _score(
     problem: Problem, split: Split, prediction: Prediction, n_members: float, seconds: float
 ) -> Scored:
     y = split.y_test
-    proba, holdout_proba = np.split(prediction.proba, [len(y)])
+    test, seen = map(Predicted, np.split(prediction.proba, [len(y)]))
     scores = {}
     for calibration in problem.calibrations:
-        calibrated = calibrate(calibration, proba, holdout_proba, split.y_holdout)
+        calibrated = calibrate(calibration, test, seen, split.y_holdout).proba
         scores[calibration] = {name: scorer(y, calibrated) for name, scorer in SCORERS.items()}
     diagnostics = {"fit_seconds": seconds, "n_members": float(n_members)}
     if prediction.votes is not None:
         centroid = kappa_error(prediction.votes[:, : len(y)], y)
         diagnostics["kappa"], diagnostics["member_error"] = centroid
-    return Scored(scores, diagnostics, proba, holdout_proba, prediction.output, seconds)
+    return Scored(scores, diagnostics, test, seen, split.holdout_rows, prediction.output, seconds)
 
 
 def _frames(error: Exception) -> str:

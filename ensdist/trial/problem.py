@@ -24,6 +24,7 @@ class Split:
     X_unseen: Any
     y_test: NDArray[np.intp]
     y_holdout: NDArray[np.intp]
+    holdout_rows: NDArray[np.intp]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ class Problem:
         else:
             X = encode(self.dataset.X, self._features(train), train)
             X_train, X_unseen = (X[some] for some in rows)
-        return Split(X_train, y[train], X_unseen, y[test], y[holdout])
+        return Split(X_train, y[train], X_unseen, y[test], y[holdout], np.flatnonzero(holdout))
 
     def _features(self, train: Mask) -> Features:
         if self.protocol.selection == "all" and self._is_filtered:

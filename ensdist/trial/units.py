@@ -1,11 +1,13 @@
 """The two kinds of fit that a study consists of, and what can come of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ensdist.metrics import Predicted
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +34,27 @@ class Scored:
     #: Calibration to metric to score.
     scores: Mapping[str, Mapping[str, float]]
     diagnostics: Mapping[str, float]
-    proba: NDArray[np.float64]
-    holdout_proba: NDArray[np.float64]
+    #: Of the test rows, in the dataset's order.
+    test: Predicted
+    #: What calibrators learn from: the predictions of the holdout or, without one, the inner
+    #: out-of-fold predictions of the training rows. Those are made only for a study that calibrates.
+    calibration: Predicted
+    #: The dataset's rows that `calibration` is of, ascending; there may be none.
+    calibration_rows: NDArray[np.intp]
     #: The estimator's method that the probabilities come from.
     output: str
+    #: All that the trial took, inner fits included.
     seconds: float
+    #: Number of members to calibration to metric to score.
+    curves: Mapping[int, Mapping[str, Mapping[str, float]]] = field(default_factory=dict)
+
+    @property
+    def proba(self) -> NDArray[np.float64]:
+        return self.test.proba
+
+    @property
+    def holdout_proba(self) -> NDArray[np.float64]:
+        return self.calibration.proba
 
 
 @dataclass(frozen=True)
