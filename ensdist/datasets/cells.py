@@ -173,6 +173,8 @@ class Cells:
         """The mark that was given, or that most of the unambiguous numbers at the top use."""
         if settled := self._given_decimal or self._table.decimal:
             return settled
+        if self._table.sparse:
+            return "."
         heads = [
             cells[:_SAMPLE_ROWS] for cells in self._table.columns if isinstance(cells, pa.Array)
         ]

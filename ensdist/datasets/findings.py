@@ -32,6 +32,8 @@ class Finding:
     feature: int | None = None
     #: Whether the feature is so surely unfit that `init` drops it.
     unfit: bool = False
+    #: Whether it limits what can be concluded from the scores, as a leak does.
+    limits: bool = False
 
 
 def examine(dataset: Dataset) -> list[Finding]:

@@ -1,14 +1,15 @@
 """A table: the columns of a file as its reader found them, before any is chosen as the target."""
 
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
+from scipy.sparse import csc_array
 
 from ensdist.errors import InputError, suggest
 
@@ -28,6 +29,56 @@ def printable(text: str) -> str:
 
 
 @dataclass(frozen=True, eq=False)
+class SparseColumns(Sequence[Column]):
+    """The columns of a sparse file. Indexing makes one of them dense."""
+
+    #: (rows, columns), with NaN stored for a missing cell.
+    matrix: csc_array
+    #: The declared levels of each column that holds their codes. The first has the code 0.
+    levels: Mapping[int, Sequence[str]] = field(default_factory=dict)
+    #: The columns that are held outside the matrix, such as labels and text.
+    dense: Mapping[int, Column] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, matrix: Any) -> "SparseColumns":
+        """The columns of a sparse matrix of any layout, which is left as it is."""
+        by_column = csc_array(matrix, dtype=np.float64, copy=True)
+        by_column.sum_duplicates()
+        return cls(by_column)
+
+    def __len__(self) -> int:
+        return int(self.matrix.shape[1])
+
+    def __getitem__(self, column: int) -> Column:  # type: ignore[override]
+        column = range(len(self))[column]
+        if column in self.dense:
+            return self.dense[column]
+        stored = slice(*self.matrix.indptr[column : column + 2])
+        numbers = np.zeros(self.matrix.shape[0])
+        numbers[self.matrix.indices[stored]] = self.matrix.data[stored]
+        return from_codes(numbers, self.levels[column]) if column in self.levels else numbers
+
+    def take(self, rows: NDArray[np.bool_]) -> "SparseColumns":
+        dense = {column: _taken(cells, rows) for column, cells in self.dense.items()}
+        return replace(self, matrix=self.matrix[rows], dense=dense)
+
+    def with_column(self, cells: Column) -> "SparseColumns":
+        old = self.matrix
+        starts = np.append(old.indptr, old.indptr[-1])
+        matrix = csc_array((old.data, old.indices, starts), (old.shape[0], len(self) + 1))
+        return replace(self, matrix=matrix, dense={**self.dense, len(self): cells})
+
+
+def from_codes(codes: NDArray[np.float64], levels: Sequence[str]) -> pd.Categorical:
+    """Categories from their positions among the levels, with NaN for a missing cell."""
+    return pd.Categorical.from_codes(np.nan_to_num(codes, nan=-1).astype(np.intp), list(levels))
+
+
+def _taken(cells: Column, rows: NDArray[np.bool_]) -> Column:
+    return cells.filter(pa.array(rows)) if isinstance(cells, pa.Array) else cells[rows]
+
+
+@dataclass(frozen=True, eq=False)
 class Table:
     #: What messages call the table, and what its reader found out about its format.
     source: str
@@ -44,20 +95,39 @@ class Table:
     line_word: str = "line"
     #: The decimal mark, if the reader had to settle it.
     decimal: str | None = None
+    #: The positions of the rows that `take` has left, if it took any away.
+    kept: NDArray[np.intp] | None = None
 
     @property
     def rows(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
+    @property
+    def source_rows(self) -> NDArray[np.intp]:
+        """Each row's position, from 0, among the data rows of the file."""
+        return np.arange(self.rows) if self.kept is None else self.kept
+
+    @property
+    def sparse(self) -> SparseColumns | None:
+        return self.columns if isinstance(self.columns, SparseColumns) else None
+
+    def with_column(self, name: str, cells: Column) -> "Table":
+        columns = self.sparse.with_column(cells) if self.sparse else [*self.columns, cells]
+        return replace(self, names=[*self.names, name], columns=columns)
+
     def take(self, rows: NDArray[np.bool_]) -> "Table":
         """The table of the rows that are marked."""
         if rows.all():
             return self
-        mask = pa.array(rows)
-        columns = [c.filter(mask) if isinstance(c, pa.Array) else c[rows] for c in self.columns]
+        columns = self.sparse.take(rows) if self.sparse else [_taken(c, rows) for c in self.columns]
         lines = np.arange(1, self.rows + 1) if self.lines is None else np.asarray(self.lines)
-        line_word = "row" if self.lines is None else self.line_word
-        return replace(self, columns=columns, lines=lines[rows].tolist(), line_word=line_word)
+        return replace(
+            self,
+            columns=columns,
+            lines=lines[rows].tolist(),
+            line_word="row" if self.lines is None else self.line_word,
+            kept=self.source_rows[rows],
+        )
 
     def name(self, column: int) -> str:
         return self.names[column] or f"column {column}"

@@ -144,7 +144,7 @@ def test_a_stray_word_among_scores_with_decimal_commas_stands_out(tmp_path):
 
 def test_text_that_is_not_utf8_is_read_with_a_warning(read, warned):
     assert read(CLEAN.replace("blue", "café").encode("cp1252")).levels == {1: ("café", "red")}
-    assert "line 3, is not UTF-8" in warned()
+    assert "is not UTF-8, and was read as cp1252" in warned()
 
 
 def test_a_table_of_scores_keeps_names_as_typed(tmp_path):

@@ -183,6 +183,7 @@ def tidy(table: Table) -> Table:
             del names[edge], columns[edge]
     table = replace(table, names=names, columns=columns)
     table = table.take(~(_rows_that_are([""] * len(names), table) | _rows_that_are(names, table)))
+    table = replace(table, kept=None)  # Those were no rows of data.
     row_names = table.columns[0]
     if names[0] in INDEX_NAMES and any(names[1:]):
         is_count = pc.all(pc.utf8_is_digit(pc.utf8_trim_whitespace(row_names))).as_py()
