@@ -23,7 +23,7 @@ from distributed import Client
 
 import ensdist
 from ensdist.clusters import local_worker
-from ensdist.clusters.local import local_scheduler
+from ensdist.clusters.scheduler import local_scheduler
 from ensdist.cube import DIAGNOSTICS, METRICS, Status
 from ensdist.datasets import PAPER_DATASETS, DatasetSpec, load
 from ensdist.runner import worker as tasks

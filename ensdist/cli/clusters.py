@@ -9,12 +9,17 @@ import click
 from ensdist.errors import InputError
 
 if TYPE_CHECKING:
-    from ensdist.clusters.existing import Cluster
+    from ensdist.clusters.cluster import Cluster
 
 _pem = partial(click.option, type=click.Path(exists=True, dir_okay=False))
 _count = partial(click.option, type=click.IntRange(1, 10_000), metavar="N")
 _OPTIONS = (
-    click.option("--workers", type=int, metavar="N", help="Local workers.  [default: one a core]"),
+    click.option(
+        "--workers",
+        type=int,
+        metavar="N",
+        help="Local workers, or 0 to fit in this process.  [default: one a core]",
+    ),
     click.option("--scheduler", metavar="ADDRESS", help="Use a Dask scheduler that is running."),
     _pem("--tls-ca-file", help="For a tls:// scheduler: its authority."),
     _pem("--tls-cert", help="For a tls:// scheduler: this client's certificate."),
@@ -47,7 +52,6 @@ def choose_cluster(
 ) -> "Cluster":
     from ensdist.clusters.existing import Remote
     from ensdist.clusters.local import Local
-    from ensdist.clusters.slurm import Slurm
 
     places = _given(workers=workers, scheduler=scheduler, cluster=cluster)
     batch = _given(**batch)
@@ -59,7 +63,11 @@ def choose_cluster(
         raise InputError("The --tls options go with --scheduler tls://HOST:PORT.")
     if scheduler is not None:
         return Remote(scheduler, tls_ca_file, tls_cert, tls_key)
-    return Slurm(**batch) if cluster else Local(workers)
+    if cluster is None:
+        return Local(workers)
+    from ensdist.clusters.slurm import Slurm
+
+    return Slurm(**batch)
 
 
 def _given(**options: Any) -> dict[str, Any]:

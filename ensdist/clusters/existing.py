@@ -1,22 +1,20 @@
-"""Where a study runs. Each kind of cluster is a value that can open a Dask client."""
+"""A cluster that is running already: the caller's client, or a scheduler's address."""
+
+from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from typing import Protocol
-
-import dask
-from distributed import Client, Security
+from typing import TYPE_CHECKING
 
 from ensdist.errors import InputError
 
+if TYPE_CHECKING:
+    from distributed import Client, Security
+
 _CONNECT_SECONDS = 10
 _ADDRESS = re.compile(r"((?P<scheme>tcp|tls)://)?([\w.-]+|\[[\w:.%]+\]):(?P<port>[0-9]+)")
-
-
-class Cluster(Protocol):
-    def connect(self) -> AbstractContextManager[Client]: ...
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,8 @@ class Given:
     client: Client
 
     def connect(self) -> AbstractContextManager[Client]:
+        from distributed import Client
+
         if not isinstance(self.client, Client) or self.client.status != "running":
             raise InputError(
                 f"client = {self.client!r} is not a running Dask client. Pass "
@@ -45,6 +45,8 @@ class Remote:
 
     @contextmanager
     def connect(self) -> Iterator[Client]:
+        from distributed import Client
+
         security = self._security()
         try:
             client = Client(
@@ -64,6 +66,9 @@ class Remote:
 
     def _security(self) -> Security:
         """Refuses first what a `Client` would, as one that is left half made hangs at exit."""
+        import dask
+        from distributed import Security
+
         form = _ADDRESS.fullmatch(self.address)
         if not form or int(form["port"]) > 65535:
             raise InputError(

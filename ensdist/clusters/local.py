@@ -5,7 +5,6 @@ which then needs a `__main__` guard, and they are sent the terminal's Ctrl-C.
 """
 
 import os
-import socket
 import subprocess
 import sys
 import threading
@@ -13,31 +12,37 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
-import dask
-from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster
-
-from ensdist.clusters.monitoring import LESS_MONITORING, quiet_dask
+from ensdist.clusters.monitoring import quiet_dask
 from ensdist.errors import InputError
 from ensdist.trial.isolation import ONE_THREAD
 
-_LOOPBACK = "127.0.0.1"
-_DASHBOARD_PORT = 8787
+if TYPE_CHECKING:
+    from distributed import Client
+
 MAX_WORKERS = 512
 
 
 @dataclass(frozen=True)
 class Local:
+    #: One a core by default. With 0 there is no cluster, and the fits run in this process.
     workers: int | None = None
 
     def __post_init__(self) -> None:
-        if self.workers is not None and not 1 <= self.workers <= MAX_WORKERS:
-            raise InputError(f"workers = {self.workers}: give a number from 1 to {MAX_WORKERS}.")
+        if self.workers is not None and not 0 <= self.workers <= MAX_WORKERS:
+            raise InputError(f"workers = {self.workers}: give a number from 0 to {MAX_WORKERS}.")
 
     @contextmanager
-    def connect(self) -> Iterator[Client]:
+    def connect(self) -> Iterator["Client | None"]:
+        if self.workers == 0:
+            yield None
+            return
+        from dask.system import CPU_COUNT
+        from distributed import Client
+
+        from ensdist.clusters.scheduler import local_scheduler
+
         with quiet_dask(), ExitStack() as stack:
             # Workers start first, and import their libraries while the scheduler imports its own.
             workers = [_Worker() for _ in range(self.workers or CPU_COUNT)]
@@ -49,27 +54,6 @@ class Local:
                 worker.serve(cluster.scheduler_address)
                 stack.callback(worker.stop)
             yield client
-
-
-def local_scheduler() -> LocalCluster:
-    return start_scheduler(host=_LOOPBACK, protocol="tcp")
-
-
-def start_scheduler(**listening: Any) -> LocalCluster:
-    """A scheduler in this process, without workers. Its dashboard is always on loopback."""
-    with dask.config.set(LESS_MONITORING):
-        return LocalCluster(
-            n_workers=0, dashboard_address=_dashboard_address(), silence_logs=False, **listening
-        )
-
-
-def _dashboard_address() -> str:
-    """Dask's usual port on loopback, or any free one if that is taken."""
-    try:
-        socket.create_server((_LOOPBACK, _DASHBOARD_PORT)).close()
-    except OSError:
-        return f"{_LOOPBACK}:0"
-    return f"{_LOOPBACK}:{_DASHBOARD_PORT}"
 
 
 class _Worker:

@@ -10,7 +10,7 @@ import dask
 from distributed import Worker
 
 from ensdist.clusters.monitoring import LESS_MONITORING
-from ensdist.runner.worker import versions
+from ensdist.clusters.versions import versions
 
 
 async def work(scheduler: str) -> None:

@@ -25,7 +25,7 @@ import psutil
 from dask.utils import parse_bytes
 from distributed import Client, LocalCluster, Security
 
-from ensdist.clusters.local import start_scheduler
+from ensdist.clusters.scheduler import start_scheduler
 from ensdist.errors import InputError, suggest
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from typing import Any
 
 from distributed import Client
 
+from ensdist.clusters.versions import differences, versions
 from ensdist.errors import InputError
-from ensdist.runner.worker import versions
 
 log = logging.getLogger(__name__)
 
@@ -90,14 +90,6 @@ def in_background(client: Client, coroutine: Coroutine[Any, Any, None]) -> Futur
     """Run on the client's event loop, where its methods can be awaited."""
     loop: Any = client.loop
     return asyncio.run_coroutine_threadsafe(coroutine, loop.asyncio_loop)
-
-
-def differences(found: Mapping[str, str], wanted: Mapping[str, str]) -> str:
-    return "; ".join(
-        f"it has {library} {found.get(library)}, not {version}"
-        for library, version in wanted.items()
-        if found.get(library) != version
-    )
 
 
 def lost_scheduler() -> InputError:

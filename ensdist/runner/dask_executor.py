@@ -1,22 +1,22 @@
 """Batches in flight: which worker has which, and what comes back.
 
-Each batch is pinned to a worker that the crew has admitted. Dask's own means would not keep a
+Each batch is pinned to a worker that has been admitted. Dask's own means would not keep a
 task from a worker that joins later with other versions.
 """
 
 import asyncio
 import pickle
-import queue
 import uuid
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from queue import Empty, SimpleQueue
 
 from distributed import Client, Future
 
-from ensdist.runner.admission import Admission, in_background
+from ensdist.runner.admission import Admission, in_background, lost_scheduler
 from ensdist.runner.fit_queue import Batch, FitQueue
 from ensdist.runner.worker import Workload, end_run, run_batch
 
@@ -36,51 +36,60 @@ class DaskExecutor:
     def __init__(
         self,
         client: Client,
-        crew: Admission,
-        backlog: FitQueue,
+        queue: FitQueue,
         workload_of: Callable[[str], Workload],
+        wanted: Mapping[str, str],
     ) -> None:
-        self._client, self._crew, self._backlog, self._workload_of = (
-            client,
-            crew,
-            backlog,
-            workload_of,
-        )
+        self._client, self._queue, self._workload_of = client, queue, workload_of
+        self._admission = Admission(client, wanted)
+        self.threads = 0
         self._run = uuid.uuid4().hex
         self._workloads: dict[str, Future] = {}
         self._flights: dict[str, list[_Flight]] = defaultdict(list)
-        self._landed: queue.SimpleQueue[tuple[_Flight, bytes | BaseException]] = queue.SimpleQueue()
+        self._landed: SimpleQueue[tuple[_Flight, bytes | BaseException]] = SimpleQueue()
 
-    def refill(self, threads: Mapping[str, int], batch_seconds: float) -> None:
+    def advance(self, batch_seconds: float) -> None:
+        threads = self._admission.threads()
+        self.threads = sum(threads.values())
+        try:
+            self._refill(threads, batch_seconds)
+        except Exception as error:
+            if self._client.status == "running":
+                raise
+            raise lost_scheduler() from error
+        self._collect()
+
+    def _refill(self, threads: Mapping[str, int], batch_seconds: float) -> None:
         """Give every idle thread a batch, and then every busy one its next."""
         for worker in self._flights.keys() - threads.keys():
             for flight in self._flights.pop(worker):
-                self._backlog.lose(flight.batch, f"{worker} left")
+                self._queue.lose(flight.batch, f"{worker} left")
                 flight.future.cancel()
         for depth in (1, 2):
             for worker, n_threads in threads.items():
                 while self._has_room(worker, n_threads, depth, batch_seconds):
-                    if (batch := self._backlog.take(batch_seconds)) is None:
+                    if (batch := self._queue.take(batch_seconds)) is None:
                         return
                     self._submit(worker, batch)
 
-    def collect(self) -> None:
+    def _collect(self) -> None:
         """Settle the batches that have ended, waiting a moment if there is none."""
         for flight, result in self._arrivals():
             if flight not in self._flights.get(flight.worker, ()):
                 continue  # given up with its worker
             self._flights[flight.worker].remove(flight)
             if isinstance(result, BaseException):
-                self._backlog.lose(flight.batch, f"{type(result).__name__}: {result}")
+                self._queue.lose(flight.batch, f"{type(result).__name__}: {result}")
                 self._workloads.pop(flight.batch.dataset, None)  # the error may be the workload's
-                self._crew.recheck(flight.worker)
+                self._admission.recheck(flight.worker)
             else:
-                self._backlog.settle(flight.batch, pickle.loads(result))
+                self._queue.settle(flight.batch, pickle.loads(result))
             flight.future.release()
-        self._workloads = {d: f for d, f in self._workloads.items() if self._backlog.is_open(d)}
+        self._workloads = {d: f for d, f in self._workloads.items() if self._queue.is_open(d)}
 
     def close(self) -> None:
         """Leave nothing behind on a cluster that may outlive the run, or may be gone."""
+        self._admission.close()
         if self._client.status != "running":
             return
         futures = [flight.future for flights in self._flights.values() for flight in flights]
@@ -133,7 +142,7 @@ class DaskExecutor:
             self._landed.put((flight, error))
 
     def _arrivals(self) -> Iterator[tuple[_Flight, bytes | BaseException]]:
-        with suppress(queue.Empty):
+        with suppress(Empty):
             yield self._landed.get(timeout=_TICK_SECONDS)
             while True:
                 yield self._landed.get_nowait()

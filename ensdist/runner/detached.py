@@ -12,18 +12,20 @@ import subprocess
 import sys
 import threading
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from distributed import Client
 from numcodecs import Zstd
 
-from ensdist.clusters.existing import Cluster, Remote
+from ensdist.clusters.cluster import Cluster
+from ensdist.clusters.existing import Remote
+from ensdist.clusters.versions import differences, versions
 from ensdist.errors import InputError
-from ensdist.runner.admission import differences
 from ensdist.runner.run import Job
-from ensdist.runner.worker import versions
 from ensdist.store.lease import Holder, read_holder
 from ensdist.store.location import locate
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 _STARTED = "started"
 _MAX_NOTICES = 10
@@ -38,7 +40,7 @@ class _Order:
 
 def detach(job: Job, cluster: Cluster) -> bool:
     """Return once a detached driver holds the store; False if there was nothing for one to do."""
-    if job.check() is None:
+    if job.check(cluster) is None:
         return False
     if not isinstance(cluster, Remote):
         order = _prepare(job)
@@ -60,7 +62,7 @@ def _prepare(job: Job) -> bytes | None:
     return Zstd(level=1).encode(pickle.dumps(order)) if work.trials else None
 
 
-def _check_scheduler(client: Client) -> None:
+def _check_scheduler(client: "Client") -> None:
     try:
         problem = differences(client.run_on_scheduler(versions), versions())
     except Exception as error:

@@ -1,26 +1,27 @@
-"""The driver's loop: keep the workers busy and the store current until the backlog is empty."""
+"""The driver's loop: keep the workers busy and the store current until the queue is empty."""
 
-import gc
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from distributed import Client
-
+from ensdist.clusters.versions import versions
 from ensdist.plan import Work
 from ensdist.protocol import Protocol, assign_folds
-from ensdist.runner.admission import Admission, lost_scheduler
-from ensdist.runner.dask_executor import DaskExecutor
+from ensdist.runner.executor import open_executor
 from ensdist.runner.fit_queue import FitQueue
-from ensdist.runner.worker import Workload, versions
+from ensdist.runner.worker import Workload
 from ensdist.runner.write_buffer import WriteBuffer
 from ensdist.store.writer import Writer
 from ensdist.study import ResolvedStudy
 from ensdist.trial import Problem
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 #: Long enough to hide Dask's few milliseconds a task. Towards the end, batches shrink to the
 #: shorter one, so that the workers finish together.
@@ -43,7 +44,7 @@ Observer = Callable[[Progress], None]
 
 
 def drive(
-    client: Client, study: ResolvedStudy, work: Work, writer: Writer, observer: Observer
+    client: "Client | None", study: ResolvedStudy, work: Work, writer: Writer, observer: Observer
 ) -> None:
     """Run the work into the store. Whatever ends it, what has finished is saved first."""
     # The store may have more repeats and calibrations than this study asks for.
@@ -56,39 +57,29 @@ def drive(
         folds = assign_folds(name, dataset.y, dataset.groups, protocol)
         return Problem(dataset, folds, protocol, work.manifest.calibrations)
 
+    @lru_cache(maxsize=1)
     def workload_of(name: str) -> Workload:
         problem, limits = problem_of(name).compact(), study.limits
         return Workload(problem, study.methods, limits.seconds, limits.memory, wanted)
 
     with ExitStack() as stack:
-        # Else the collector keeps going through all that was imported, and holds up every worker.
-        gc.freeze()
-        stack.callback(gc.unfreeze)
         interrupted = stack.enter_context(_deferred_signals())
-        crew = stack.enter_context(closing(Admission(client, wanted)))
-        ledger = WriteBuffer(writer, problem_of)
-        backlog = FitQueue(study, work, ledger)
-        dispatcher = stack.enter_context(closing(DaskExecutor(client, crew, backlog, workload_of)))
-        stack.callback(ledger.close)
+        buffer = WriteBuffer(writer, problem_of)
+        queue = FitQueue(study, work, buffer)
+        executor = stack.enter_context(open_executor(client, queue, workload_of, wanted))
+        stack.callback(buffer.close)
         reported, batch_seconds = 0.0, _BATCH_SECONDS
-        while backlog.ended < backlog.total:
+        while queue.ended < queue.total:
             if interrupted.is_set() or writer.lease.cancelled.is_set():
                 raise KeyboardInterrupt("Finished trials are saved, and the same command resumes.")
-            threads = crew.threads()
             if time.monotonic() - reported > _REPORT_SECONDS:
-                reported, progress = time.monotonic(), _progress(backlog, sum(threads.values()))
+                reported, progress = time.monotonic(), _progress(queue, executor.threads)
                 share = progress.seconds / (4 * max(progress.threads, 1))
                 batch_seconds = min(max(share, _LAST_BATCH_SECONDS), _BATCH_SECONDS)
                 observer(progress)
-            try:
-                dispatcher.refill(threads, batch_seconds)
-            except Exception as error:
-                if client.status == "running":
-                    raise
-                raise lost_scheduler() from error
-            dispatcher.collect()
-            ledger.flush_if_due()
-        observer(_progress(backlog, sum(threads.values())))
+            executor.advance(batch_seconds)
+            buffer.flush_if_due()
+        observer(_progress(queue, executor.threads))
 
 
 def required_versions(study: ResolvedStudy) -> dict[str, str]:
@@ -96,8 +87,8 @@ def required_versions(study: ResolvedStudy) -> dict[str, str]:
     return versions([library for each in foreign for library in each.libraries])
 
 
-def _progress(backlog: FitQueue, threads: int) -> Progress:
-    return Progress(backlog.ended, backlog.total, backlog.failed, threads, backlog.seconds_left())
+def _progress(queue: FitQueue, threads: int) -> Progress:
+    return Progress(queue.ended, queue.total, queue.failed, threads, queue.seconds_left())
 
 
 @contextmanager

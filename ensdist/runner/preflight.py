@@ -10,7 +10,7 @@ from ensdist.methods import Method
 from ensdist.plan import Work
 from ensdist.protocol import assign_folds
 from ensdist.study import ResolvedStudy
-from ensdist.trial import Child, Fault, Problem, Trial
+from ensdist.trial import Child, Fault, Problem, Trial, attempt
 
 log = logging.getLogger(__name__)
 
@@ -19,21 +19,24 @@ _SECONDS = 10.0
 _MAX_TRIES = 12
 
 
-def probe(study: ResolvedStudy, work: Work) -> None:
+def probe(study: ResolvedStudy, work: Work, *, in_process: bool = False) -> None:
     """Refuse a method that raises wherever it is tried. Any other trouble is a trial's failure."""
     needed = {method for _, method in work.trials} - {method for _, method in work.proven}
     with closing(Child()) as child:
         for method in study.methods.values():
             if method.foreign and method.name in needed:
                 log.info("Trying %s once.", method.name)
-                _try(study, method, child)
+                _try(study, method, child, in_process)
 
 
-def _try(study: ResolvedStudy, method: Method, child: Child) -> None:
+def _try(study: ResolvedStudy, method: Method, child: Child, in_process: bool) -> None:
     seconds = min(study.limits.seconds or _SECONDS, _SECONDS)
     faults = []
     for problem, trial in islice(_samples(study, method), _MAX_TRIES):
-        outcome = child.attempt(problem, method, trial, seconds, study.limits.memory)
+        if in_process and not (study.limits.seconds or study.limits.memory):
+            outcome = attempt(problem, method, trial)
+        else:
+            outcome = child.attempt(problem, method, trial, seconds, study.limits.memory)
         if not isinstance(outcome, Fault) or outcome.reason != "exception":
             if not isinstance(outcome, Fault) and (printed := child.printed().strip()):
                 log.warning("%s printed this, which is not shown again:\n%s", method.name, printed)

@@ -5,11 +5,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import xarray as xr
-from distributed import Client
 
-from ensdist.clusters.existing import Cluster, Given
+from ensdist.clusters.cluster import Cluster
+from ensdist.clusters.existing import Given
 from ensdist.clusters.local import Local
 from ensdist.cube import Status
 from ensdist.errors import InputError
@@ -23,13 +24,16 @@ from ensdist.store.location import locate
 from ensdist.store.writer import Writer, create_whole
 from ensdist.study import ResolvedStudy, StudyLike, read_study, resolve_study
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 log = logging.getLogger(__name__)
 
 
 def run(
     study: StudyLike,
     store: StoreLike,
-    client: Client | None = None,
+    client: "Client | None" = None,
     *,
     workers: int | None = None,
     retry_failed: bool = False,
@@ -47,7 +51,8 @@ def run(
     client
         A Dask client. Without one, a cluster is started on this machine.
     workers
-        The size of that local cluster; by default one worker a core.
+        The size of that local cluster; by default one worker a core. With 0 the fits run in
+        this process, without Dask, so that a breakpoint in an estimator works.
     retry_failed
         Run failed trials again.
     rerun_stale
@@ -84,27 +89,31 @@ class Job:
     rerun_stale: bool = False
 
     def execute(self, cluster: Cluster, observer: Observer = lambda progress: None) -> None:
-        if (work := self.check()) is None:
+        if (work := self.check(cluster)) is None:
             return
         if not work.trials:  # only scores or records change, for which no cluster is needed
             with self.open_store():
                 return
         with cluster.connect() as client, self.open_store() as (writer, work):
-            if client.dashboard_link:
+            if client and client.dashboard_link:
                 log.info("%-12s%s", "dashboard", client.dashboard_link)
             methods = (self.study.methods[name] for _, name in work.trials)
-            if isinstance(cluster, Local) and not all(method.foreign for method in methods):
+            if (
+                client
+                and isinstance(cluster, Local)
+                and not all(method.foreign for method in methods)
+            ):
                 _compile_trees(client, writer)
             self.drive(client, writer, work, observer)
 
-    def check(self) -> Work | None:
+    def check(self, cluster: Cluster) -> Work | None:
         """All that can be refused without touching the store. None if there is nothing to do."""
         plan = self._plan()
         if plan._work.is_settled:
             log.info("Nothing to run: the store has every trial of the study.")
             return None
         refuse_if_held(locate(self.store))
-        probe(self.study, plan._work)
+        probe(self.study, plan._work, in_process=cluster == Local(0))
         log.info("%r", plan)
         return plan._work
 
@@ -118,7 +127,9 @@ class Job:
             _arrange(writer, work)
             yield writer, work
 
-    def drive(self, client: Client, writer: Writer, work: Work, observer: Observer) -> None:
+    def drive(
+        self, client: "Client | None", writer: Writer, work: Work, observer: Observer
+    ) -> None:
         if not work.trials:
             return
         drive(client, self.study, work, writer, observer)
@@ -147,7 +158,7 @@ class Job:
         return plan
 
 
-def _compile_trees(client: Client, writer: Writer) -> None:
+def _compile_trees(client: "Client", writer: Writer) -> None:
     """On a worker, and before the first trial: until then no estimate of the time left holds."""
     from ensdist.trees import compile_kernels, kernels_are_cached
 

@@ -1,28 +1,22 @@
 """What runs on a worker. Arguments and results are bytes, so the scheduler need not read them."""
 
-import hashlib
-import importlib
 import pickle
-import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from importlib import metadata
-from pathlib import Path
 
 from numcodecs import Zstd
 from threadpoolctl import ThreadpoolController
 
-import ensdist
+from ensdist.clusters.versions import versions
 from ensdist.methods import Method
 from ensdist.trial import Child, Outcome, Problem, Unit, attempt
 
 #: A batch that has run this long hands back its remaining units: its estimate was wrong.
 _OVERRUN_SECONDS = 2.5
 _IDLE_SECONDS = 300.0
-_FITTING_CODE = ("trees", "estimators", "methods", "metrics", "protocol", "trial")
 
 
 @dataclass(frozen=True)
@@ -50,54 +44,50 @@ class _ThreadState:
     idle_since: float = float("inf")
 
 
-_benches: dict[tuple[str, int], _ThreadState] = {}
+_states: dict[tuple[str, int], _ThreadState] = {}
 
 
 def run_batch(packed: bytes, run: str, dataset: str, units: bytes, isolate: bool) -> bytes:
     """The outcomes of the first units, at least one. `isolate` sends even built-ins to a child."""
-    bench = _bench(run)
-    if bench.dataset != dataset:
-        bench.dataset = bench.workload = None  # free the old data first
-        bench.workload, bench.dataset = _unpack(packed), dataset
-    assert bench.workload is not None
+    state = _thread_state(run)
+    if state.dataset != dataset:
+        state.dataset = state.workload = None  # free the old data first
+        state.workload, state.dataset = _unpack(packed), dataset
+    assert state.workload is not None
+    outcomes = attempt_units(
+        state.workload,
+        pickle.loads(units),
+        state.child,
+        isolate=lambda method: isolate or method.foreign is not None,
+    )
+    state.idle_since = time.monotonic()
+    return pickle.dumps(outcomes, pickle.HIGHEST_PROTOCOL)
+
+
+def attempt_units(
+    workload: Workload, units: Sequence[Unit], child: Child, isolate: Callable[[Method], bool]
+) -> list[Outcome]:
+    """The outcomes of the first units, at least one. Under limits all of them go to the child."""
     deadline = time.monotonic() + _OVERRUN_SECONDS
+    problem, limits = workload.problem, (workload.seconds, workload.memory)
     outcomes = []
     with _thread_pools().limit(limits=1):
-        for unit in pickle.loads(units):
-            outcomes.append(_attempt(bench.workload, unit, bench.child, isolate))
+        for unit in units:
+            method = workload.methods[unit.method]
+            if any(limits) or isolate(method):
+                outcomes.append(child.attempt(problem, method, unit, *limits))
+            else:
+                outcomes.append(attempt(problem, method, unit))
             if time.monotonic() > deadline:
                 break
-    bench.idle_since = time.monotonic()
-    return pickle.dumps(outcomes, pickle.HIGHEST_PROTOCOL)
+    return outcomes
 
 
 def end_run(run: str) -> None:
     """Free a run's data and end its fits, which cancelling a Dask task would not."""
-    for key in list(_benches):
-        if key[0] == run and (bench := _benches.pop(key, None)):
-            bench.child.close()
-
-
-def versions(libraries: Sequence[str] = ()) -> dict[str, str]:
-    """What must be equal on the driver and a worker for the numbers to be.
-
-    Dask's own check looks at neither scikit-learn nor ensdist.
-    """
-    found = {
-        "python": "{}.{}".format(*sys.version_info),
-        "ensdist": f"{ensdist.__version__} ({_code_digest()})",
-        "scikit-learn": importlib.import_module("sklearn").__version__,
-    }
-    for library in ("numpy", "scipy"):
-        found[library] = ".".join(importlib.import_module(library).__version__.split(".")[:2])
-    return found | {library: _installed(library) for library in libraries if library not in found}
-
-
-def _attempt(workload: Workload, unit: Unit, child: Child, isolate: bool) -> Outcome:
-    method = workload.methods[unit.method]
-    if isolate or method.foreign or workload.seconds or workload.memory:
-        return child.attempt(workload.problem, method, unit, workload.seconds, workload.memory)
-    return attempt(workload.problem, method, unit)
+    for key in list(_states):
+        if key[0] == run and (state := _states.pop(key, None)):
+            state.child.close()
 
 
 def _unpack(packed: bytes) -> Workload:
@@ -107,32 +97,15 @@ def _unpack(packed: bytes) -> Workload:
     return workload
 
 
-def _bench(run: str) -> _ThreadState:
-    for key, other in list(_benches.items()):
+def _thread_state(run: str) -> _ThreadState:
+    for key, other in list(_states.items()):
         if time.monotonic() - other.idle_since > _IDLE_SECONDS:  # its driver may have been killed
-            _benches.pop(key, None)
+            _states.pop(key, None)
             other.child.close()
     key = run, threading.get_ident()
-    bench = _benches[key] = _benches.get(key) or _ThreadState()
-    bench.idle_since = float("inf")
-    return bench
-
-
-@cache
-def _installed(library: str) -> str:
-    try:
-        return metadata.version(library)
-    except metadata.PackageNotFoundError:
-        return "not installed"
-
-
-@cache
-def _code_digest() -> str:
-    """Installs from two commits share a version number, so the code has to speak for itself."""
-    root = Path(ensdist.__file__).parent
-    files = sorted(path for folder in _FITTING_CODE for path in (root / folder).glob("*.py"))
-    text = "".join(path.read_text(encoding="utf-8") for path in files)
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
+    state = _states[key] = _states.get(key) or _ThreadState()
+    state.idle_since = float("inf")
+    return state
 
 
 @cache
