@@ -25,7 +25,7 @@ class Algorithm:
     faults: Mapping[int, str] = field(default_factory=dict)
     #: The base learners that it runs on; ("none",) unless it is built on ensdist's trees.
     bases: tuple[str, ...] = ("none",)
-    #: The distribution that it needs beyond ensdist's own dependencies.
+    #: The module that it needs beyond ensdist's own dependencies.
     library: str | None = None
     #: Whether it is given categories and missing cells as they are, in a DataFrame.
     takes_categories: bool = False
@@ -34,6 +34,11 @@ class Algorithm:
     def has_trees(self) -> bool:
         """Whether it is built on ensdist's own trees."""
         return self.bases != ("none",)
+
+    @property
+    def code(self) -> str:
+        """What stands for its code in a store."""
+        return f"{self.name} revision {self.revision}"
 
     def label(self, base: str) -> str:
         """The name of its method on a base: ET is appended, and no other base is."""

@@ -1,0 +1,19 @@
+"""A search: a space of parameters, a budget of candidates, and the choice of the winner.
+
+The splits that score a candidate are the holdout, or inner splits of one training part.
+"""
+
+from ensdist.search.candidates import DEFAULTS, Point, draw_candidates
+from ensdist.search.space import Space, parse_space
+from ensdist.search.winners import Edge, choose_winner, edges
+
+__all__ = [
+    "DEFAULTS",
+    "Edge",
+    "Point",
+    "Space",
+    "choose_winner",
+    "draw_candidates",
+    "edges",
+    "parse_space",
+]
