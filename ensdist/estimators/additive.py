@@ -1,14 +1,18 @@
 """Regression trees that add up to the logarithms of the classes' probabilities."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ensdist.estimators.ensemble import Seeds, TreeEnsemble, estimator
+from ensdist.estimators.ensemble import Answer, Seeds, Stages, TreeEnsemble, estimator
 from ensdist.estimators.parameters import COUNT
-from ensdist.trees.boosting import softmax, working_response
+from ensdist.trees.boosting import log_odds, softmax, working_response
 from ensdist.trees.tiles import Tiles, to_tiles
 from ensdist.trees.tree import Tree
+
+#: The limit on the size of a working response.
+_BOUND = 3.0
 
 
 @estimator
@@ -23,29 +27,35 @@ class LogitBoost(TreeEnsemble):
 
     _has_committee = False
 
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """The log-odds of each class, of shape (rows, classes); of two classes, the second's alone.
+
+        They order rows as the probabilities do, and still differ where those round to 0 or 1.
+        """
+        return cast(np.ndarray, self.answer(X).score)
+
     def _fit(self, X: np.ndarray, labels: np.ndarray, seeds: Seeds) -> int:
         grower = self._grower(to_tiles(X), max_depth=int(self.max_depth))
-        n_classes = len(self.classes_)
-        fitted_classes = [1] if n_classes == 2 else range(n_classes)
-        scores = np.zeros((n_classes, len(X)))
-        self._rounds = []
+        scores, self._rounds = np.zeros((len(self.classes_), len(X))), []
         for _ in range(self.n_estimators):
-            proba = softmax(scores)
             trees = [
-                grower.regress(*working_response(proba[label], labels, label), next(seeds))
-                for label in fitted_classes
+                grower.regress(*working_response(odds, labels, label, _BOUND), next(seeds))
+                for label, odds in _odds_by_class(scores).items()
             ]
             self._rounds.append(trees)
             scores += self._step(trees, grower.tiles)
         return len(self._rounds)
 
-    def _predict(self, X: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    def _predict(self, X: np.ndarray, votes: np.ndarray, sizes: list[int]) -> Stages:
         tiles, scores = to_tiles(X), np.zeros((len(self.classes_), len(X)))
-        for trees, vote in zip(self._rounds, votes, strict=True):
+        for size, (trees, vote) in enumerate(zip(self._rounds, votes, strict=True), 1):
             step = self._step(trees, tiles)
             scores += step
             vote[:] = step.argmax(axis=0)
-        return np.ascontiguousarray(softmax(scores).T)
+            if size in sizes:
+                odds = list(_odds_by_class(scores).values())
+                margins = odds[0] if len(odds) == 1 else np.column_stack(odds)
+                yield size, Answer(np.ascontiguousarray(softmax(scores).T), margins)
 
     def _step(self, trees: list[Tree], tiles: Tiles) -> np.ndarray:
         """What a round adds to the scores, of shape (classes, rows)."""
@@ -54,3 +64,10 @@ class LogitBoost(TreeEnsemble):
         if n_classes == 2:
             return fits[0] * np.array([[-0.5], [0.5]])
         return (np.array(fits) - sum(fits) / n_classes) * ((n_classes - 1) / n_classes)
+
+
+def _odds_by_class(scores: np.ndarray) -> dict[int, np.ndarray]:
+    """The log-odds of the classes that get trees. Of two classes, only the second does."""
+    if len(scores) > 2:
+        return dict(enumerate(log_odds(scores)))
+    return {len(scores) - 1: scores[-1] - scores[0]}

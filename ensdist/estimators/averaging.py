@@ -9,7 +9,14 @@ from typing import Annotated
 
 import numpy as np
 
-from ensdist.estimators.ensemble import Seeds, TreeClassifier, TreeEnsemble, estimator
+from ensdist.estimators.ensemble import (
+    Answer,
+    Seeds,
+    Stages,
+    TreeClassifier,
+    TreeEnsemble,
+    estimator,
+)
 from ensdist.estimators.parameters import FEATURE_COUNT, POSITIVE_SHARE, SHARE_BELOW_ONE
 from ensdist.trees.draws import draw_bootstrap, draw_subset, switch_labels
 from ensdist.trees.grower import Grower
@@ -18,12 +25,15 @@ from ensdist.trees.tiles import Tiles, to_masks, to_tiles
 from ensdist.trees.tree import Tree
 
 
-def average(trees: list[Tree], views: Iterable[Tiles], votes: np.ndarray) -> np.ndarray:
+def average(
+    trees: list[Tree], views: Iterable[Tiles], votes: np.ndarray, sizes: list[int]
+) -> Stages:
     """The mean leaf frequencies of trees that each have their view of the rows. Fills `votes`."""
     total = np.zeros((votes.shape[1], trees[0].values.shape[1]))
-    for tree, tiles, vote in zip(trees, views, votes, strict=False):
+    for size, (tree, tiles, vote) in enumerate(zip(trees, views, votes, strict=False), 1):
         vote[:] = tree.poll(tiles, total)
-    return total / len(trees)
+        if size in sizes:
+            yield size, Answer(total / size)
 
 
 @estimator
@@ -40,8 +50,8 @@ class CART(TreeClassifier):
         self._tree = self._grower(to_tiles(X)).classify(labels, np.ones(len(X)), next(seeds))
         return 1
 
-    def _predict(self, X: np.ndarray, votes: np.ndarray) -> np.ndarray:
-        return average([self._tree], [to_tiles(X)], votes)
+    def _predict(self, X: np.ndarray, votes: np.ndarray, sizes: list[int]) -> Stages:
+        return average([self._tree], [to_tiles(X)], votes, sizes)
 
 
 class _Averaging(TreeEnsemble):
@@ -50,8 +60,8 @@ class _Averaging(TreeEnsemble):
         self._trees = [self._grow(grower, labels, seeds) for _ in range(self.n_estimators)]
         return len(self._trees)
 
-    def _predict(self, X: np.ndarray, votes: np.ndarray) -> np.ndarray:
-        return average(self._trees, repeat(to_tiles(X)), votes)
+    def _predict(self, X: np.ndarray, votes: np.ndarray, sizes: list[int]) -> Stages:
+        return average(self._trees, repeat(to_tiles(X)), votes, sizes)
 
     def _features_per_node(self) -> int:
         return UNLIMITED

@@ -1,6 +1,7 @@
 """A committee: trees that vote with weights, and the boosting loop that elects one."""
 
 import math
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,17 +24,22 @@ class Committee(NamedTuple):
     #: The frequencies of the classes, which are the answer of a committee without trees.
     prior: np.ndarray
 
-    def vote_shares(self, tiles: Tiles, votes: np.ndarray) -> np.ndarray:
-        """Each class's share of the weighted vote, of shape (rows, classes). Fills `votes`."""
+    def vote_shares(
+        self, tiles: Tiles, votes: np.ndarray, sizes: Iterable[int]
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """At each of rising sizes, the classes' shares of the weighted vote. Fills `votes`.
+
+        A committee that ended early answers larger sizes with all the trees that it has.
+        """
         n_rows, n_classes = tiles.shape[1], len(self.prior)
-        if not self.trees:
-            return np.tile(self.prior, (n_rows, 1))
-        shares, total = np.zeros((n_rows, n_classes)), 0.0
-        for tree, alpha, vote in zip(self.trees, self.alphas, votes, strict=True):
-            vote[:] = chosen = tree.vote(tiles)
-            add_votes(shares, chosen, alpha)
-            total += alpha
-        return shares / total
+        shares, total, heard = np.zeros((n_rows, n_classes)), 0.0, 0
+        for size in sizes:
+            for member in range(heard, min(size, len(self.trees))):
+                votes[member] = chosen = self.trees[member].vote(tiles)
+                add_votes(shares, chosen, self.alphas[member])
+                total += self.alphas[member]
+            heard = size
+            yield size, shares / total if self.trees else np.tile(self.prior, (n_rows, 1))
 
 
 def class_prior(labels: np.ndarray) -> np.ndarray:

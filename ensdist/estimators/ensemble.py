@@ -1,9 +1,11 @@
 """What all the estimators share: checking input, the base learner, and asking the members."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
-from typing import Annotated, Any, ClassVar, Self, TypeVar, dataclass_transform
+from functools import cache
+from types import MappingProxyType
+from typing import Annotated, Any, ClassVar, NamedTuple, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +23,23 @@ from ensdist.trees.tiles import Tiles
 
 Seeds = Iterator[int]
 Estimator = TypeVar("Estimator")
+
+
+class Answer(NamedTuple):
+    """All that a model says of some rows."""
+
+    #: As `predict_proba`.
+    proba: np.ndarray
+    #: As `decision_function`, of a model that has one.
+    score: np.ndarray | None = None
+    #: As `predict_members`, in indices into `classes_`. CART and LogitBoost have no committee.
+    votes: np.ndarray | None = None
+    #: For each size, the `proba` and `score` of a fit with that `n_estimators`.
+    by_size: Mapping[int, "Answer"] = MappingProxyType({})
+
+
+#: Pairs of a number of members and the answer of so many, in rising order.
+Stages = Iterator[tuple[int, Answer]]
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -60,6 +79,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator, ABC):
         values, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
+        self._size = int(getattr(self, "n_estimators", 1))
         self.n_members_ = self._fit(values, labels.astype(np.int32), seed_stream(self._seed()))
         return self
 
@@ -70,11 +90,11 @@ class TreeClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Probabilities of shape (rows, classes), in the order of `classes_`."""
-        return self._ask(X)[0]
+        return self.answer(X).proba
 
     def predict_members(self, X: ArrayLike) -> np.ndarray:
         """The class that each member predicts, of shape (members, rows)."""
-        votes = self._ask(X)[1]
+        votes = self._ask(X, ())[1]
         return self.classes_[votes]
 
     def proba_and_votes(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray | None]:
@@ -82,22 +102,43 @@ class TreeClassifier(ClassifierMixin, BaseEstimator, ABC):
 
         The votes are None for CART and LogitBoost, which have no committee of classifiers.
         """
-        proba, votes = self._ask(X)
-        return proba, votes if self._has_committee else None
+        answer = self.answer(X)
+        return answer.proba, answer.votes
+
+    def proba_by_size(self, X: ArrayLike, sizes: Iterable[int]) -> dict[int, np.ndarray]:
+        """For each size, the probabilities that a fit with that `n_estimators` would give.
+
+        Sizes above this fit's own are left out, and CART has none.
+        """
+        return {size: each.proba for size, each in self.answer(X, sizes).by_size.items()}
+
+    def answer(self, X: ArrayLike, sizes: Iterable[int] = ()) -> Answer:
+        """What the other methods of prediction give, all from one pass through the trees."""
+        wanted = set(sizes) if isinstance(self, TreeEnsemble) else set()
+        stages, votes = self._ask(X, wanted)
+        return stages[self._size]._replace(
+            votes=votes if self._has_committee else None,
+            by_size={size: each for size, each in stages.items() if size in wanted},
+        )
+
+    def compile(self, n_classes: int = 2, sparse: bool = False) -> None:
+        """Compile the kernels that a fit on such data will call, so that its time is its own."""
+        _rehearse(type(self), self.base, min(n_classes, 3), sparse)
 
     @abstractmethod
     def _fit(self, X: np.ndarray, labels: np.ndarray, seeds: Seeds) -> int:
         """Grow the members on labels that index `classes_`. Returns how many there are."""
 
     @abstractmethod
-    def _predict(self, X: np.ndarray, votes: np.ndarray) -> np.ndarray:
-        """Fill a row of `votes` for each member. Returns the probabilities."""
+    def _predict(self, X: np.ndarray, votes: np.ndarray, sizes: list[int]) -> Stages:
+        """Fill a row of `votes` for each member, and answer at each of rising sizes on the way."""
 
-    def _ask(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    def _ask(self, X: ArrayLike, sizes: Iterable[int]) -> tuple[dict[int, Answer], np.ndarray]:
         check_is_fitted(self)
         values = validate_data(self, X, dtype=np.float64, reset=False)
         votes = np.empty((self.n_members_, len(values)), np.min_scalar_type(-len(self.classes_)))
-        return self._predict(values, votes), votes
+        rising = sorted({int(size) for size in sizes if 0 < size < self._size} | {self._size})
+        return dict(self._predict(values, votes, rising)), votes
 
     def _check_parameters(self, owner: str) -> None:
         for field in fields(self):
@@ -130,3 +171,14 @@ class TreeEnsemble(TreeClassifier):
     """A classifier of `n_estimators` members."""
 
     n_estimators: Annotated[int, COUNT] = 200
+
+
+@cache
+def _rehearse(kind: type[TreeClassifier], base: str, n_classes: int, sparse: bool) -> None:
+    """Fit and ask a tiny model, which calls the same kernels as a large one."""
+    model, y = kind(base=base, random_state=0), np.arange(24) % n_classes
+    if isinstance(model, TreeEnsemble):
+        model.n_estimators = 2
+    X = np.column_stack([y, y]).astype(float)
+    y[0] = y[1]  # boosting reweights only after a mistake
+    model.fit(X, y).answer(X)

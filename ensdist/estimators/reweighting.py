@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from ensdist.estimators.committee import Committee, boost, class_prior
-from ensdist.estimators.ensemble import Seeds, TreeEnsemble, estimator
+from ensdist.estimators.ensemble import Answer, Seeds, Stages, TreeEnsemble, estimator
 from ensdist.estimators.parameters import SHARE
 from ensdist.trees.draws import draw_weighted
 from ensdist.trees.tiles import Tiles, to_tiles
@@ -17,8 +17,9 @@ class _Reweighting(TreeEnsemble):
         self._committee = self._elect(to_tiles(X), labels, seeds)
         return len(self._committee.trees)
 
-    def _predict(self, X: np.ndarray, votes: np.ndarray) -> np.ndarray:
-        return self._committee.vote_shares(to_tiles(X), votes)
+    def _predict(self, X: np.ndarray, votes: np.ndarray, sizes: list[int]) -> Stages:
+        for size, shares in self._committee.vote_shares(to_tiles(X), votes, sizes):
+            yield size, Answer(shares)
 
     @abstractmethod
     def _elect(self, tiles: Tiles, labels: np.ndarray, seeds: Seeds) -> Committee:

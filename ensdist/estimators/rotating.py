@@ -7,7 +7,7 @@ import numpy as np
 
 from ensdist.estimators.averaging import average
 from ensdist.estimators.committee import boost
-from ensdist.estimators.ensemble import Seeds, TreeEnsemble, estimator
+from ensdist.estimators.ensemble import Answer, Seeds, Stages, TreeEnsemble, estimator
 from ensdist.estimators.parameters import COUNT
 from ensdist.trees.grower import Grower
 from ensdist.trees.rotation import Rotation, draw_rotations
@@ -53,8 +53,8 @@ class RotationForest(_Rotating):
         ]
         return len(self._trees)
 
-    def _predict(self, X: np.ndarray, votes: np.ndarray) -> np.ndarray:
-        return average(self._trees, self._views(X), votes)
+    def _predict(self, X: np.ndarray, votes: np.ndarray, sizes: list[int]) -> Stages:
+        return average(self._trees, self._views(X), votes, sizes)
 
 
 @estimator
@@ -67,19 +67,23 @@ class RotBoost(_Rotating):
     n_rounds: Annotated[int, COUNT] = 5
 
     def _fit(self, X: np.ndarray, labels: np.ndarray, seeds: Seeds) -> int:
-        growers = self._growers(X, labels, seeds)
+        growers, self._rounds = self._growers(X, labels, seeds), int(self.n_rounds)
         self._committees = [
-            boost(next(growers), labels, min(self.n_rounds, remaining), seeds)
-            for remaining in range(self.n_estimators, 0, -int(self.n_rounds))
+            boost(next(growers), labels, min(self._rounds, remaining), seeds)
+            for remaining in range(self._size, 0, -self._rounds)
         ]
         return sum(len(committee.trees) for committee in self._committees)
 
-    def _predict(self, X: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    def _predict(self, X: np.ndarray, votes: np.ndarray, sizes: list[int]) -> Stages:
         ballots = np.eye(len(self.classes_))
         total, start = np.zeros((len(X), len(ballots))), 0
-        for committee, tiles in zip(self._committees, self._views(X), strict=True):
-            stop = start + len(committee.trees)
-            shares = committee.vote_shares(tiles, votes[start:stop])
-            total += ballots[shares.argmax(axis=1)] if committee.trees else shares
-            start = stop
-        return total / len(self._committees)
+        views = zip(self._committees, self._views(X), strict=True)
+        for n_full, (committee, tiles) in enumerate(views):
+            # A size that is no multiple of the rounds ends within a committee, as its fit would.
+            before = n_full * self._rounds
+            rounds = [size - before for size in sizes if 0 < size - before < self._rounds]
+            for n, shares in committee.vote_shares(tiles, votes[start:], [*rounds, self._rounds]):
+                tally = total + (ballots[shares.argmax(axis=1)] if committee.trees else shares)
+                if before + n in sizes:
+                    yield before + n, Answer(tally / (n_full + 1))
+            total, start = tally, start + len(committee.trees)

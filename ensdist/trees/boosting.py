@@ -17,8 +17,6 @@ _EXP_SERIES = np.array([1 / math.factorial(power) for power in range(13, -1, -1)
 
 # AdaBoost's weights stay above this, so that neither they nor their squares underflow.
 _LEAST_WEIGHT = 1e-100
-_LEAST_LOGIT_WEIGHT = 1e-10
-_LARGEST_RESPONSE = 3.0
 
 
 @routine
@@ -33,9 +31,9 @@ def _exp(x: float) -> float:
     return series * np.int64((np.int32(twos) + 1023) << 52).view(np.float64)  # times 2^twos
 
 
-@kernel
-def log(x: float) -> float:
-    """The natural logarithm of a positive number, by the series of the inverse tanh."""
+@routine
+def _log(x: float) -> float:
+    """By the series of the inverse tanh."""
     fraction, twos = math.frexp(x)
     if fraction < 0.7:
         fraction, twos = 2 * fraction, twos - 1
@@ -44,6 +42,12 @@ def log(x: float) -> float:
     for odd in range(23, 0, -2):
         series = series * ratio * ratio + 1 / odd
     return twos * _LN2 + 2 * ratio * series
+
+
+@kernel
+def log(x: float) -> float:
+    """The natural logarithm of a positive number."""
+    return _log(x)
 
 
 @kernel
@@ -93,12 +97,46 @@ def softmax(scores: Matrix) -> Matrix:
 
 
 @kernel
-def working_response(proba: Floats, labels: Ints, label: int) -> tuple[Floats, Floats]:
-    """LogitBoost's targets (y - p) / (p (1 - p)) and weights p (1 - p), for one class."""
-    targets, weights = np.empty(len(proba)), np.empty(len(proba))
-    for row in range(len(proba)):
-        p = proba[row]
-        target = 1 / p if labels[row] == label else -1 / (1 - p)
-        targets[row] = min(max(target, -_LARGEST_RESPONSE), _LARGEST_RESPONSE)
-        weights[row] = max(p * (1 - p), _LEAST_LOGIT_WEIGHT)
+def log_odds(scores: Matrix) -> Matrix:
+    """ln(p / (1 - p)) for the softmax p of scores of shape (classes, rows), of two classes or more.
+
+    It never forms 1 - p, so it keeps apart the rows whose probabilities all round to 1.
+    """
+    n_classes, n_rows = scores.shape
+    odds, powers = np.empty((n_classes, n_rows)), np.empty(n_classes)
+    for row in range(n_rows):
+        leader, second = 0, -np.inf
+        for label in range(1, n_classes):
+            second = max(second, min(scores[label, row], scores[leader, row]))
+            leader = label if scores[label, row] > scores[leader, row] else leader
+        others, first = 0.0, scores[leader, row]
+        for label in range(n_classes):
+            powers[label] = 0.0 if label == leader else _exp(scores[label, row] - second)
+            others += powers[label]
+        ratio = _exp(second - first)
+        for label in range(n_classes):
+            rest = others if label == leader else 1 + ratio * (others - powers[label])
+            odds[label, row] = scores[label, row] - (second if label == leader else first)
+            odds[label, row] -= _log(rest)
+    return odds
+
+
+@kernel
+def working_response(odds: Floats, labels: Ints, label: int, bound: float) -> tuple[Floats, Floats]:
+    """LogitBoost's targets (y - p) / (p (1 - p)), within a bound, from one class's log-odds.
+
+    Also its weights p (1 - p), times a factor that keeps the largest near 1 however sure the model
+    is. A least-squares tree does not depend on that factor.
+    """
+    targets, weights = np.empty(len(odds)), np.empty(len(odds))
+    least = np.inf
+    for row in range(len(odds)):
+        least = min(least, abs(odds[row]))
+    factor = _exp(-least)
+    for row in range(len(odds)):
+        scaled = _exp(least - abs(odds[row]))
+        unlikely = scaled * factor  # the odds of the less likely outcome
+        sign = 1.0 if labels[row] == label else -1.0
+        targets[row] = sign * min(1 + (unlikely if sign * odds[row] > 0 else 1 / unlikely), bound)
+        weights[row] = scaled / ((1 + unlikely) * (1 + unlikely))
     return targets, weights

@@ -9,6 +9,7 @@ import inspect
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast, get_args
 
@@ -45,7 +46,6 @@ _UNCOUNTED: dict[str, Any] = {"_nrt": False}
 
 _kernels: list["_Kernel"] = []
 _compiling = threading.Lock()
-_compiled = threading.Event()
 
 
 class _Kernel:
@@ -54,20 +54,25 @@ class _Kernel:
         self.signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
         self.name = function.__qualname__ = f"{function.__name__}_{_DIGEST}"
         self.dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+        self.compiled = False
         self.__doc__ = function.__doc__
 
     def __call__(self, *args: Any) -> Any:
-        if not _compiled.is_set():
-            compile_kernels()
+        if not self.compiled:
+            self.compile()
         return self.dispatcher(*args)
 
-    def compile(self, cached: bool) -> None:
-        if self.dispatcher.signatures:  # an earlier attempt was interrupted after this kernel
-            return
-        if cached:
-            self.dispatcher.enable_caching()
-        self.dispatcher.compile(self.signature)
-        self.dispatcher.disable_compile()
+    def compile(self) -> None:
+        """Compile the kernel, or load it from the cache."""
+        with _compiling, ExitStack() as stack:
+            if self.compiled:
+                return
+            if folder := _lock_cache(stack):
+                self.dispatcher.enable_caching()
+                _remove_outdated(folder)
+            self.dispatcher.compile(self.signature)
+            self.dispatcher.disable_compile()
+            self.compiled = True
 
 
 def _numba_type(annotation: Any) -> types.Type:
@@ -79,7 +84,7 @@ def _numba_type(annotation: Any) -> types.Type:
 
 
 def kernel(function: Function) -> Function:
-    """Declare a kernel. Nothing is compiled until a kernel is first called."""
+    """Declare a kernel. It is compiled when it is first called."""
     _kernels.append(_Kernel(function))
     return cast(Function, _kernels[-1])
 
@@ -98,31 +103,22 @@ def allocator(function: Function) -> Function:
 
 
 def compile_kernels() -> None:
-    """Compile every kernel, or load it from the cache. A second call does nothing."""
-    with _compiling:
-        if _compiled.is_set():
-            return
-        with ExitStack() as stack:
-            folder = _lock_cache(stack)
-            for each in _kernels:
-                each.compile(cached=folder is not None)
-            if folder:
-                _remove_outdated(folder)
-        _compiled.set()
+    """Fill the cache with every kernel, as when building an image. A fit compiles only its own."""
+    for each in _kernels:
+        each.compile()
 
 
 def kernels_are_cached() -> bool:
-    """Whether `compile_kernels` is likely to be quick. A cache from another CPU can mislead it."""
-    if _compiled.is_set():
-        return True
+    """Whether the cache holds any of these kernels, so that this is not the first fit with it."""
     folder = _cache_folder()
-    return folder is not None and all(any(folder.glob(f"*.{k.name}-*.nbi")) for k in _kernels)
+    return folder is not None and any(folder.glob(f"*_{_DIGEST}-*.nbi"))
 
 
+@cache
 def _cache_folder() -> Path | None:
     """Numba's choice: beside the package, else the user's. None if neither can be written."""
     try:
-        probe = numba.njit(cache=True)(_cache_folder)
+        probe = numba.njit(cache=True)(_lock_cache)
     except RuntimeError:
         return None
     return Path(str(probe.stats.cache_path))
@@ -146,6 +142,7 @@ def _lock_cache(stack: ExitStack) -> Path | None:
     return folder
 
 
+@cache
 def _remove_outdated(folder: Path) -> None:
     for path in folder.glob("*.nb[ic]"):
         if _DIGEST not in path.name:

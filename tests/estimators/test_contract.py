@@ -8,11 +8,11 @@ import pytest
 from sklearn.datasets import load_wine
 from sklearn.utils.estimator_checks import check_estimator
 
-from ensdist.cube import ALGORITHMS, PAPER_METHODS
+from ensdist.algorithms.ensembles import ENSEMBLES
 from ensdist.errors import InputError
-from ensdist.estimators import REVISION, make_estimator
+from ensdist.estimators import make_estimator
 
-LABELS = [algorithm + base for base in ("", "ET") for algorithm in ALGORITHMS]
+LABELS = [algorithm.label(base) for algorithm in ENSEMBLES for base in algorithm.bases]
 every_label = pytest.mark.parametrize("label", LABELS)
 
 
@@ -61,6 +61,24 @@ def test_a_row_is_predicted_alike_alone_and_after_pickling(label, wine):
     assert (model.predict_proba(X_test)[::10] == alone).all()
 
 
+@pytest.mark.parametrize("label", [label for label in LABELS if "CART" not in label])
+def test_a_size_gives_what_a_fit_of_that_size_does(label, wine):
+    X, y, X_test, _ = wine
+    model = small(label, n_estimators=12).fit(X, y)
+    stages = model.answer(X_test, [12, 1, 5, 7, 0, 13]).by_size
+    assert list(stages) == [1, 5, 7, 12]
+    for size, stage in stages.items():
+        expected = small(label, n_estimators=size).fit(X, y).answer(X_test)
+        np.testing.assert_equal(stage[:2], expected[:2])
+    np.testing.assert_equal(model.proba_by_size(X_test, [7]), {7: stages[7].proba})
+
+
+def test_sizes_of_a_single_tree_and_of_boosting_that_ended_early():
+    X, y = [[0], [1]], [0, 1]
+    assert small("CART").fit(X, y).proba_by_size(X, [1, 3]) == {}
+    np.testing.assert_equal(small("AdSt").fit(X, y).proba_by_size(X, [3]), {3: np.eye(2)})
+
+
 @every_label
 @pytest.mark.parametrize("n_rows", [1, 6])
 def test_one_class_is_predicted_with_certainty(label, n_rows):
@@ -99,7 +117,6 @@ def probabilities(label, n_classes, seed=0):
 
 
 def test_no_method_is_another_one_renamed():
-    assert set(PAPER_METHODS) <= set(LABELS)
     assert len({probabilities(label, 2) for label in LABELS}) == len(LABELS)
 
 
@@ -108,10 +125,28 @@ def test_the_seed_matters(label):
     assert probabilities(label, 3, seed=0) != probabilities(label, 3, seed=1)
 
 
-def test_numbers_change_only_with_the_revision():
-    """If this fails after a deliberate change, raise REVISION and record the new digest."""
-    results = b"".join(probabilities(label, k) for label in LABELS for k in (2, 3))
-    assert (REVISION, hashlib.sha256(results).hexdigest()[:16]) == (2, "97627b108a088c1c")
+DIGESTS = {
+    ("Rot", 2): "75b72b4ea3c2",
+    ("Bag", 2): "f2a997db19e1",
+    ("Ad", 2): "fb3c605edba7",
+    ("RF", 2): "2839c9b05cec",
+    ("Rotb", 2): "a60b79afea46",
+    ("ArcX4", 2): "3f21ef022d37",
+    ("AdSt", 2): "ab01d5b22f10",
+    ("CART", 2): "93fd5165257d",
+    ("Logb", 3): "705af0bc87b9",
+    ("Swt", 2): "fab37b283f54",
+    ("RadP", 2): "36a5822e0116",
+    ("Vad", 2): "7af9dfccbd7f",
+}
+
+
+@pytest.mark.parametrize("algorithm", ENSEMBLES, ids=lambda algorithm: algorithm.name)
+def test_numbers_change_only_with_the_revision(algorithm):
+    """If this fails after a deliberate change, raise the revision and record the new digest."""
+    labels = [algorithm.label(base) for base in algorithm.bases]
+    results = b"".join(probabilities(label, k) for label in labels for k in (2, 3))
+    assert hashlib.sha256(results).hexdigest()[:12] == DIGESTS[algorithm.name, algorithm.revision]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import special, stats
 
 from ensdist.errors import InputError
-from ensdist.trees.boosting import log, softmax, working_response
+from ensdist.trees.boosting import log, log_odds, softmax, working_response
 from ensdist.trees.draws import draw_bootstrap, draw_subset, draw_weighted, seed_stream
 from ensdist.trees.ranks import find_sparse, rank
 from ensdist.trees.tiles import to_tiles
@@ -40,11 +40,22 @@ def test_softmax(scores):
     np.testing.assert_allclose(softmax(scores), special.softmax(scores, 0), rtol=2e-15, atol=1e-300)
 
 
-def test_the_working_response_is_bounded_at_certainty():
-    proba, labels = np.array([0.0, 0, 1, 1, 0.5]), np.array([0, 1, 0, 1, 1], np.int32)
-    targets, weights = working_response(proba, labels, 1)
-    assert targets.tolist() == [-1, 3, -3, 1, 2]
-    assert weights.tolist() == [1e-10] * 4 + [0.25]
+@given(scores=arrays(float, (4, 9), elements=st.floats(-1e4, 1e4) | st.floats(-30, 30)))
+def test_log_odds(scores):
+    rest = [special.logsumexp(np.delete(scores, label, 0), 0) for label in range(4)]
+    np.testing.assert_allclose(log_odds(scores), scores - rest, rtol=1e-14, atol=1e-11)
+
+
+@pytest.mark.parametrize("least", [0, 40, 2000])
+def test_the_working_response_keeps_its_proportions_at_any_certainty(least):
+    odds = (least + np.array([0, 0.5, 0.5, 30, 30])) * [1, 1, -1, 1, -1]
+    y = np.array([1, 0, 0, 1, 1], np.int32)
+    targets, weights = working_response(odds, y, 1, 3.0)
+
+    signs, logs = 2 * y - 1, special.log_expit(odds) + special.log_expit(-odds)
+    np.testing.assert_allclose(targets, signs / np.maximum(special.expit(signs * odds), 1 / 3))
+    np.testing.assert_allclose(weights / weights[0], np.exp(logs - logs[0]), rtol=1e-12)
+    assert 0.25 <= weights[0] <= 1
 
 
 def test_the_seed_stream_is_splitmix64():
