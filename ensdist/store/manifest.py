@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ensdist.errors import InputError
 from ensdist.phrases import count
-from ensdist.protocol.splits import SplitsRecord
+from ensdist.protocol import Protocol, SplitsRecord
 from ensdist.store.location import RECORDS, Location
 
 FORMAT_VERSION = 1
@@ -46,6 +46,11 @@ class DatasetRecord(Record):
     #: The dataset's own filter, in place of the protocol's. Ask `Manifest.max_features`.
     max_features: int | None = None
     is_sparse: bool = False
+    #: The number of groups; 0 if there are none, or it is not known.
+    groups: int = 0
+    #: Its entry in the study, with a relative path, by which another study can ask for the same
+    #: data. Empty for data from memory, and in format 1.
+    entry: dict[str, Any] = {}
     #: Findings in the data that limit any conclusion, such as a column that gives the target away.
     warnings: list[str] = []
 
@@ -78,13 +83,15 @@ class MethodRecord(Record):
     candidates: int = 0
     #: Whether the study gave it as an `estimator`, and not by a built-in label. None in format 1.
     is_own: bool | None = None
+    #: The numbers of members at which it is sure to have been scored.
+    sizes: list[int] = []
     reused: Reuse | None = None
 
 
 class Manifest(Record):
     name: str
     #: The study's `[protocol]` table, with its defaults filled in. Format 1 lacks the keys that
-    #: came later, which `Protocol(**protocol)` fills in.
+    #: came later, which `settings` fills in.
     protocol: dict[str, Any]
     #: The study's `[analysis]` table: alpha, and fold_test ("corrected" or "paired").
     analysis: dict[str, Any]
@@ -94,7 +101,7 @@ class Manifest(Record):
     methods: dict[str, MethodRecord]
     #: The calibrations under which every finished trial has been scored.
     calibrations: list[str]
-    #: Name to `module:function` of the metrics beyond the built-in ones, the study's or `rescore`'s.
+    #: Name to `module:function` of the metrics that the study or `rescore` added.
     added_metrics: dict[str, str] = {}
     #: Of those, the ones that the study lists, each with a digest of its code and direction.
     metric_code: dict[str, str] = {}
@@ -102,6 +109,10 @@ class Manifest(Record):
     versions: dict[str, str]
     #: The processor of the machine that started the latest run.
     machine: str = ""
+
+    @property
+    def settings(self) -> Protocol:
+        return Protocol(**self.protocol)
 
     def max_features(self, dataset: str) -> int:
         """How many features the filter keeps of a dataset; 0 if it drops none."""
