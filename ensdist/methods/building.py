@@ -2,47 +2,56 @@
 
 import copy
 import inspect
-import pickle
 import pkgutil
-import random
+import sys
 from typing import Any
 
-import numpy as np
-
-from ensdist.methods.method import Foreign, Method, grid_point
+from ensdist.errors import InputError
+from ensdist.methods.method import Method
+from ensdist.methods.objects import unpickle
 from ensdist.methods.sources import activate
+
+_CATBOOST_OUTPUT = {"verbose", "silent", "logging_level", "verbose_eval"}
 
 
 def build(method: Method, candidate: int | None, seed: int) -> Any:
-    """A fresh classifier. `candidate` is a position in the method's grid, if it has one.
+    """A fresh classifier. `candidate` is a position among the method's points, if it is tuned.
 
-    A foreign method imports the user's code and seeds the global generators, so it is built only
-    in a process of its own.
+    A foreign method is built inside `same_state`, where the user's code can be imported.
     """
-    if method.foreign is not None:
-        return _build_foreign(method.foreign, candidate or 0, seed)
-    from ensdist.estimators import make_estimator
-    from ensdist.trees import compile_kernels
+    if method.foreign is None:
+        from ensdist.estimators import make_estimator
 
-    compile_kernels()  # here, so that no trial's time or time limit includes it
-    params = {"random_state": seed, **method.params, **grid_point(method.tune, candidate or 0)}
-    return make_estimator(method.origin, base=method.base, **params)
+        params = {"random_state": seed, **method.params, **_point(method, method.tune, candidate)}
+        return make_estimator(method.origin, base=method.base, **params)
 
-
-def _build_foreign(foreign: Foreign, candidate: int, seed: int) -> Any:
-    activate(foreign.sources)
-    maker, params, tune = pickle.loads(foreign.pickled)
+    maker, params, points = unpickle(method.foreign.pickled)
     if isinstance(maker, str):
+        if maker.partition(":")[0] not in sys.modules:  # OLD CALLERS
+            activate(method.foreign.sources)
         maker = pkgutil.resolve_name(maker)
-    random.seed(seed)
-    np.random.seed(seed)
-    params = {**params, **grid_point(tune, candidate)}
-    estimator = _instantiate(maker, params)
+    point = (
+        points.get(candidate, {}) if hasattr(method, "point") else _point(method, points, candidate)
+    )
+    estimator = _instantiate(maker, {**params, **point})
     if hasattr(estimator, "get_params"):
         _seed_and_confine(estimator, seed)
     elif getattr(estimator, "random_state", seed) is None:
         estimator.random_state = seed
     return estimator
+
+
+def _point(method: Any, tune: Any, candidate: int | None) -> Any:  # OLD CALLERS
+    if hasattr(method, "point"):
+        return method.point(candidate)
+    from ensdist.methods import method as old
+
+    return old.grid_point(tune, candidate or 0)
+
+
+def libraries_of(estimator: Any) -> set[str]:
+    """The top-level packages of an estimator's class and of its ancestors."""
+    return {kind.__module__.partition(".")[0] for kind in type(estimator).__mro__}
 
 
 def _instantiate(maker: Any, params: dict[str, Any]) -> Any:
@@ -77,3 +86,38 @@ def _seed_and_confine(estimator: Any, seed: int) -> None:
                 changes[key] = 1
     if changes:
         estimator.set_params(**changes)
+    for part in (estimator, *params.values()):
+        if hasattr(part, "get_params") and not isinstance(part, type):
+            _refuse_fitted(part)
+            if "catboost" in libraries_of(part):
+                _confine_catboost(part, seed)
+
+
+def _confine_catboost(model: Any, seed: int) -> None:
+    """CatBoost lists only the parameters that were given, so no open seed shows."""
+    given = model.get_params().keys()
+    changes: dict[str, Any] = {"thread_count": 1}
+    if not given & {"random_seed", "random_state"}:
+        changes["random_seed"] = seed
+    if not given & {"allow_writing_files", "train_dir", "save_snapshot"}:
+        changes["allow_writing_files"] = False
+    if not given & _CATBOOST_OUTPUT:
+        changes["logging_level"] = "Silent"
+    model.set_params(**changes)
+
+
+def _refuse_fitted(part: Any) -> None:
+    """Refuse what would keep an earlier fit, for it may have seen the rows that it is tested on."""
+    if type(part).__name__ == "FrozenEstimator":
+        what = "a FrozenEstimator"
+    elif isinstance(cv := getattr(part, "cv", None), str) and cv == "prefit":
+        what = f'a {type(part).__name__} with cv="prefit"'
+    elif getattr(part, "warm_start", None) is True and "n_features_in_" in vars(part):
+        what = f"a fitted {type(part).__name__} with warm_start=True"
+    else:
+        return
+    raise InputError(
+        f"the estimator holds {what}, which keeps what it learnt before, perhaps from the rows "
+        "that it would be tested on. Give it unfitted. If it learnt from other data only, load it "
+        "in the `fit` of a class of your own."
+    )

@@ -4,6 +4,8 @@ A pickle cannot serve as the digest: that of a class from a notebook differs at 
 """
 
 import hashlib
+import io
+import pickle
 import sys
 import threading
 from collections.abc import Iterator, Mapping
@@ -116,6 +118,23 @@ class Survey:
         if module is not None and name != "__main__":
             self._own_modules.add(module)
         return True
+
+
+def unpickle(pickled: bytes) -> Any:
+    """Load a `Survey.pickle`, with new copies of the classes that travelled by value.
+
+    Left to itself, cloudpickle overwrites the class that this process has: that of an earlier
+    fit, with what the fit left in it, or the user's own, whose globals it then freezes.
+    """
+    return _Unpickler(io.BytesIO(pickled)).load()
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        if module.startswith("cloudpickle") and name == "_make_skeleton_class":
+            return lambda *args: found(*args[:4], None, *args[5:])  # without its tracking id
+        return found
 
 
 def _names(code: CodeType) -> Iterator[str]:

@@ -10,10 +10,12 @@ import importlib.util
 import linecache
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 
 from ensdist.errors import InputError
 
@@ -112,8 +114,8 @@ def _imports(name: str, source: Source) -> Iterator[str]:
 
 
 class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    def __init__(self) -> None:
-        self.sources: dict[str, Source] = {}
+    def __init__(self, sources: Mapping[str, Source]) -> None:
+        self.sources = sources
 
     def find_spec(
         self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -129,18 +131,32 @@ class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         source = self.sources[module.__name__]
         lines = source.text.splitlines(keepends=True)
         linecache.cache[source.path] = (len(source.text), None, lines, source.path)
-        exec(compile(source.text, source.path, "exec"), module.__dict__)
+        exec(_compiled(source), module.__dict__)
 
 
-_importer = _Importer()
+@lru_cache(maxsize=256)
+def _compiled(source: Source) -> CodeType:
+    return compile(source.text, source.path, "exec")
 
 
-def activate(sources: Mapping[str, Source]) -> None:
-    """Make these sources importable in this process, in place of others with the same names."""
-    if any(_importer.sources.get(name, source) != source for name, source in sources.items()):
-        for name in _importer.sources:
-            sys.modules.pop(name, None)
-        _importer.sources.clear()
-    _importer.sources.update(sources)
-    if _importer not in sys.meta_path:
-        sys.meta_path.insert(0, _importer)
+@contextmanager
+def importable(sources: Mapping[str, Source], modules: dict[str, ModuleType]) -> Iterator[None]:
+    """For a while, have these names import from these sources, and hide any other such modules.
+
+    `modules` holds those that were imported in an earlier while, and gains those of this one.
+    """
+    hidden = {name: sys.modules.pop(name) for name in sources if name in sys.modules}
+    sys.modules.update(modules)
+    sys.meta_path.insert(0, importer := _Importer(sources))
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(importer)
+        modules.update({name: sys.modules.pop(name) for name in sources if name in sys.modules})
+        sys.modules.update(hidden)
+
+
+def activate(sources: Mapping[str, Source]) -> None:  # OLD CALLERS
+    for name in sources:
+        sys.modules.pop(name, None)
+    sys.meta_path.insert(0, _Importer(sources))

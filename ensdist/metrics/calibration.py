@@ -1,4 +1,4 @@
-"""Calibration: a map from a method's probabilities to better ones, learnt on the holdout."""
+"""Calibration: a map from a method's probabilities to better ones, learnt on unseen rows."""
 
 from collections.abc import Callable
 
@@ -13,23 +13,55 @@ from ensdist.metrics.scores import Labels
 Vector = NDArray[np.float64]
 Map = Callable[[Vector], Vector]
 
+#: Probabilities that differ by less than this differ by rounding error alone.
+_SMALLEST = 1e-12
 
-def calibrate(calibration: str, test: Predicted, seen: Predicted, seen_y: Labels) -> Predicted:
-    """Calibrate `test` by `seen`; for more than two classes, each against the rest, normalised."""
+
+def calibrate(calibration: str, predicted: Predicted, held: Predicted, held_y: Labels) -> Predicted:
+    """Calibrate `predicted` by what the model said of the rows `held` out for that.
+
+    With more than two classes, each is calibrated against the rest, and the rows are normalised.
+    A calibrated model decides for its most probable class.
+    """
+    if isinstance(predicted, np.ndarray):  # OLD CALLERS
+        return calibrate(calibration, Predicted(predicted), Predicted(held), held_y).proba
     if calibration == "none":
-        return test
-    proba = test.proba
+        return predicted
     fit = {"isotonic": fit_isotonic, "platt": fit_platt}[calibration]
 
-    def column(label: int) -> Vector:
-        return fit(seen.proba[:, label], seen_y == label)(proba[:, label])
+    def column(label: int) -> tuple[Vector, float]:
+        """A class's calibrated probabilities, and whether they rise (1) or fall with its scores."""
+        positive = held_y == label
+        if predicted.score is not None and _is_saturated(held, label, positive):
+            seen, new = held.ranking[:, label], predicted.score[:, label]
+        else:
+            seen, new = held.proba[:, label], predicted.proba[:, label]
+        mapping = fit(seen, positive)
+        if predicted.score is None:
+            return mapping(new), 0.0
+        ends = held.ranking[:, label].argmin(), held.ranking[:, label].argmax()
+        return mapping(new), np.sign(np.diff(mapping(seen.take(ends)))).item()
 
-    if proba.shape[1] == 2:
-        positive = column(1)
-        return Predicted(np.column_stack([1 - positive, positive]))
-    mapped = np.column_stack([column(label) for label in range(proba.shape[1])])
+    if predicted.proba.shape[1] == 2:
+        positive, slope = column(1)
+        # A sigmoid keeps the order of the rows, which its rounded values may not show.
+        keeps_order = calibration == "platt" and predicted.score is not None
+        score = slope * predicted.ranking if keeps_order else None
+        return Predicted(np.column_stack([1 - positive, positive]), score=score)
+    mapped = np.column_stack([column(label)[0] for label in range(predicted.proba.shape[1])])
     mapped[mapped.sum(axis=1) == 0] = 1  # every class is ruled out: no preference
     return Predicted(mapped / mapped.sum(axis=1, keepdims=True))
+
+
+def _is_saturated(held: Predicted, label: int, positive: NDArray[np.bool_]) -> bool:
+    """Whether probabilities at 0 or 1 tie rows of a class with others, which its scores part."""
+    if held.score is None or positive.all() or not positive.any():
+        return False
+    proba, score = held.proba[:, label], held.score[:, label]
+    return any(
+        (end & positive).any() and (end & ~positive).any() and np.ptp(score[end]) > 0
+        for end in (proba < _SMALLEST, proba > 1 - _SMALLEST)
+    )
 
 
 def fit_isotonic(scores: Vector, positive: NDArray[np.bool_]) -> Map:
@@ -55,7 +87,7 @@ def fit_platt(scores: Vector, positive: NDArray[np.bool_]) -> Map:
     targets = np.where(positive, (n_positive + 1) / (n_positive + 2), 1 / (n_negative + 2))
     centre = scores.mean()
     # Scores that differ by rounding error alone must not be stretched into a signal.
-    scale = scores.std() if np.ptp(scores) > 1e-12 else np.inf
+    scale = scores.std() if np.ptp(scores) > _SMALLEST else np.inf
     x = (scores - centre) / scale
 
     def loss(line: Vector) -> float:

@@ -15,7 +15,7 @@ class Predicted:
     proba: NDArray[np.float64]
     #: (rows,) its own `predict`; None if that is the most probable class throughout.
     label: NDArray[np.intp] | None = None
-    #: (rows, classes) its scores; None if the probabilities put the rows in the same order.
+    #: (rows, classes) its scores, before any sigmoid; None if it has probabilities only.
     score: NDArray[np.float64] | None = None
 
     @property

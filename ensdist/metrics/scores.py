@@ -1,4 +1,4 @@
-"""The metrics of one fold.
+"""The metrics of one fold's probabilities, and of the order of its scores.
 
 They equal scikit-learn's, without the input checks that would cost more than a small trial's fit.
 """
@@ -16,22 +16,14 @@ Scorer = Callable[[Labels, Probabilities], float]
 _ECE_BINS = 10
 
 
-def accuracy(y: Labels, proba: Probabilities) -> float:
-    """The share of rows whose most probable class, the first on a tie, is the true one."""
-    return float(np.mean(proba.argmax(axis=1) == y))
-
-
-def balanced_accuracy(y: Labels, proba: Probabilities) -> float:
-    sizes = np.bincount(y)
-    hits = np.bincount(y, weights=proba.argmax(axis=1) == y)
-    return float(np.mean(hits[sizes > 0] / sizes[sizes > 0]))
-
-
-def auc(y: Labels, proba: Probabilities) -> float:
+def auc(y: Labels, ranking: Probabilities) -> float:
     """The area under the ROC curve; Hand and Till's mean over pairs for more than two classes."""
-    if proba.shape[1] == 2:
-        return _outranks(proba[y == 1, 1], proba[y == 0, 1])
-    rows = {label: proba[y == label] for label in np.unique(y)}
+    present = np.flatnonzero(np.bincount(y))
+    if len(present) < 2:
+        return np.nan
+    if ranking.shape[1] == 2:
+        return _outranks(ranking[y == 1, 1], ranking[y == 0, 1])
+    rows = {label: ranking[y == label] for label in present}
     pairs = permutations(rows, 2)
     return float(np.mean([_outranks(rows[a][:, a], rows[b][:, a]) for a, b in pairs]))
 
@@ -41,6 +33,26 @@ def _outranks(positive: NDArray[np.float64], negative: NDArray[np.float64]) -> f
     negative = np.sort(negative)
     twice = negative.searchsorted(positive, "left") + negative.searchsorted(positive, "right")
     return float(twice.sum() / (2 * len(positive) * len(negative)))
+
+
+def average_precision(y: Labels, ranking: Probabilities) -> float:
+    """The area under the precision-recall curve, as a sum of steps: lines would flatter it.
+
+    For more than two classes, the mean of each class that the fold has against the rest.
+    """
+    present = np.flatnonzero(np.bincount(y))
+    if len(present) < 2:
+        return np.nan
+    labels = [1] if ranking.shape[1] == 2 else present
+    return sum(_mean_precision(ranking[:, label], y == label) for label in labels) / len(labels)
+
+
+def _mean_precision(scores: NDArray[np.float64], positive: NDArray[np.bool_]) -> float:
+    """The precision at each positive row's score as the threshold, averaged over those rows."""
+    cuts = np.sort(scores[positive])
+    found = len(cuts) - cuts.searchsorted(cuts)
+    flagged = len(scores) - np.sort(scores).searchsorted(cuts)
+    return float((found / flagged).sum() / len(cuts))
 
 
 def rms(y: Labels, proba: Probabilities) -> float:
@@ -63,10 +75,12 @@ def expected_calibration_error(y: Labels, proba: Probabilities) -> float:
 
 
 SCORERS: dict[str, Scorer] = {
-    "acc": accuracy,
+    "acc": lambda y, proba: float(np.mean(proba.argmax(axis=1) == y)),
     "auc": auc,
     "rms": rms,
     "log_loss": log_loss,
-    "balanced_acc": balanced_accuracy,
+    "balanced_acc": lambda y, p: float(
+        np.mean([np.mean(p[y == k].argmax(axis=1) == k) for k in np.unique(y)])
+    ),
     "ece": expected_calibration_error,
 }
