@@ -95,6 +95,8 @@ class Table:
     line_word: str = "line"
     #: The decimal mark, if the reader had to settle it.
     decimal: str | None = None
+    #: The titles and comments above the table.
+    heading: str = ""
     #: The positions of the rows that `take` has left, if it took any away.
     kept: NDArray[np.intp] | None = None
 

@@ -6,7 +6,7 @@ import pandas as pd
 import xarray as xr
 
 from ensdist.errors import InputError
-from ensdist.stats.frames import grid_from_frame
+from ensdist.scores import grid_from_frame
 from ensdist.stats.grid import grid_from_cube
 from ensdist.stats.scores import Scores
 

@@ -58,7 +58,6 @@ def test_layouts(read, text):
         ("dataset,A,B|x,1,2|Mean,1,2", "Left out as a summary, not a dataset: 'Mean'"),
         ("method,x,y|A,1,2|B,2,1", "each column as a dataset"),
         ("A,B|1,2|2,1", "each row is taken as one dataset"),
-        ("dataset,method,error|x,A,1|x,B,2", "--lower-is-better"),
         ("dataset,method,f1,mcc|x,A,1,1|x,B,2,2", "f1 is compared"),
         ("dataset,method,f1|x,A,1|x,B,2|y,A,1", "B on y (absent)"),
         ("dataset,A,B|x,1,2|y,inf,1", "A on y (infinite)"),

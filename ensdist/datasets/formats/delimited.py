@@ -43,7 +43,7 @@ def read_delimited(text: bytes, source: str, spec: DatasetSpec) -> Table:
 
     def table_of(rows: Iterable[Row]) -> Table:
         columns, lines = grid.gather(rows, layout, source)
-        return Table(source, format, layout.names, columns, lines=lines)
+        return Table(source, format, layout.names, columns, lines=lines, heading=layout.heading)
 
     body = [row for row in head if row.line >= layout.start]
     if separator == ";" and spec.decimal is None:

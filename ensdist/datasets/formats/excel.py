@@ -42,7 +42,10 @@ def read_excel(content: bytes, source: str, spec: DatasetSpec) -> Table:
     layout = grid.find_layout(rows[: grid.HEAD_ROWS], source, spec)
     columns, lines = grid.gather(rows, layout, source)
     format = f"Excel, sheet {sheet.title!r}"
-    return grid.tidy(Table(source, format, layout.names, columns, lines=lines, line_word="row"))
+    heading = layout.heading or sheet.title
+    return grid.tidy(
+        Table(source, format, layout.names, columns, lines=lines, line_word="row", heading=heading)
+    )
 
 
 def _choose_sheet(sheets: list[Any], source: str, wanted: str | int | None) -> Any:

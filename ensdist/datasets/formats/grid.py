@@ -46,6 +46,8 @@ class Layout:
     needed: int
     #: The first line that may hold data.
     start: int
+    #: The titles and comments above the table.
+    heading: str
 
 
 def usual_length(rows: Sequence[Row]) -> tuple[int, int]:
@@ -64,6 +66,7 @@ def find_layout(head: Sequence[Row], source: str, spec: DatasetSpec) -> Layout:
     needed = max(_extent(row.cells) for row in head if len(row.cells) == width)
     first = 0 if spec.skip is not None else _rows_above_table(head, needed)
     line, cells = head[first]
+    heading = " ".join(cell for row in head[:first] for cell in row.cells if cell)
     if first:
         log.info("%s: the table was taken to start at line %d (see `skip`).", source, line)
 
@@ -75,14 +78,14 @@ def find_layout(head: Sequence[Row], source: str, spec: DatasetSpec) -> Layout:
             f"{', '.join(cells[:8])[:80]!r}. Set `header = true` or `header = false`."
         )
     if not has_header:
-        return Layout([""] * width, needed, line)
+        return Layout([""] * width, needed, line, heading)
     if cells[0] == "#" and len(cells) > width:
         cells = cells[1:]
     names = [cells[0].removeprefix("# "), *cells[1:]]
     if len(names) == needed - 1 and _start_with_names(head[first + 1 :]):
         names.insert(0, "")  # R writes no name above its row names.
     names = _fitted(Row(line, names), width, needed, source)
-    return Layout(names, needed, line + 1)
+    return Layout(names, needed, line + 1, heading)
 
 
 def _extent(cells: Sequence[str]) -> int:

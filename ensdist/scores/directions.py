@@ -1,0 +1,108 @@
+"""Which of a table's metrics leads, and which values of each are better."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ensdist.scores.grid import KNOWN_METRICS
+from ensdist.scores.names import ERRORS, direction, is_resource, is_unnamed, words
+from ensdist.scores.reading import Reading, quoted
+
+_REMEDY = "Say which, with --lower-is-better or --higher-is-better."
+#: Words in a file's name or a title that may as well tell of the study as of its metric.
+_VAGUE = frozenset({"ce", "cost", "costs", "ber", "mce"})
+
+
+def lead_metric(names: Sequence[str]) -> str:
+    """Accuracy, else the first measure of quality on test rows, else the first."""
+
+    def order(name: str) -> tuple[bool, ...]:
+        return (
+            name != "acc",
+            name.casefold() not in ("accuracy", "percent_correct"),
+            is_resource(name) or not {"train", "training", "rank"}.isdisjoint(words(name)),
+            not (direction(name) or is_unnamed(name)),
+            name not in KNOWN_METRICS,
+        )
+
+    ours = [name for name in KNOWN_METRICS if name in names]
+    return min([*ours, *names], key=order)
+
+
+def mark_directions(
+    metrics: Mapping[str, xr.DataArray],
+    declared: Mapping[str, str],
+    headings: Sequence[str],
+    reading: Reading,
+) -> None:
+    """Give each metric the attribute `direction` or `doubt`. An unnamed score may get neither.
+
+    `headings` are the texts around the table, such as its file's name.
+    """
+    by_direction: dict[str, list[str]] = {"higher": [], "lower": []}
+    for name, scores in metrics.items():
+        ours = scores.attrs.pop("direction", None)
+        told = declared.get(name) or ours or direction(name)
+        is_sure = declared.get(name) in by_direction
+        if not is_sure and (doubt := _doubt(name, told, scores, headings)):
+            scores.attrs["doubt"] = f"{doubt} {_REMEDY}"
+            reading.say(doubt)
+        elif told:
+            scores.attrs["direction"] = told
+            by_direction[told].append(name)
+        else:
+            reading.say("The metric is not named: without --lower-is-better, higher is better.")
+    parts = [f"{way} for {quoted(names)}" for way, names in by_direction.items() if names]
+    if parts:
+        reading.say(f"Better is {'; '.join(parts)}.")
+
+
+def _doubt(
+    name: str, told: str | None, scores: xr.DataArray, headings: Sequence[str]
+) -> str | None:
+    """Why the direction cannot be trusted."""
+    values = scores.values[np.isfinite(scores.values)]
+    if told == "mixed":
+        return f"Whether higher or lower {name!r} is better may differ from row to row."
+    if told == "lower":
+        if (values < 0).any() and (values <= 0).all():
+            return f"{name!r} is below 0: it may have been negated, so that higher is better."
+        return None
+    if told is None and not is_unnamed(name):
+        return f"The name {name!r} does not tell whether higher or lower is better."
+    if told is None:
+        methods = scores["method"].values.tolist()
+        if all(direction(method) == "lower" for method in methods):
+            return f"{quoted(methods)} sound as if lower were better."
+        for heading in headings:
+            if direction(heading) != "higher" and (ERRORS - _VAGUE) & set(words(heading)):
+                return f"The metric is not named, and {heading!r} sounds as if lower were better."
+        if _are_ranks(scores):
+            return "The scores look like ranks, of which lower is better."
+    return _two_scales(scores)
+
+
+def _by_method(scores: xr.DataArray) -> pd.DataFrame:
+    methods = scores["method"].values
+    return pd.DataFrame(np.moveaxis(scores.values, 1, -1).reshape(-1, len(methods)), None, methods)
+
+
+def _are_ranks(scores: xr.DataArray) -> bool:
+    rows = _by_method(scores).dropna()
+    return len(rows) > 3 and rows.shape[1] > 2 and rows.rank(axis=1).equals(rows)
+
+
+def _two_scales(scores: xr.DataArray) -> str | None:
+    by_method = _by_method(scores)
+    lows, highs = by_method.min(), by_method.max()
+    shares = lows.index[(lows > 0) & (lows < 1) & (highs <= 1)]
+    percentages = lows.index[lows > 5]
+    if shares.empty or percentages.empty:
+        return None
+    return (
+        f"{shares[0]!r} scores at most 1 and {percentages[0]!r} over 5, as if "
+        "one were in percent or were no method. If both are on one scale, higher or lower may be "
+        "better."
+    )

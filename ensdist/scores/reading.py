@@ -1,0 +1,25 @@
+"""The account of how a table was read."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ensdist.phrases import listing
+
+
+@dataclass
+class Reading:
+    sentences: list[str] = field(default_factory=list)
+    #: The sentences that tell of an assumption or an omission which could change the result.
+    notes: list[str] = field(default_factory=list)
+
+    def say(self, sentence: str) -> None:
+        self.sentences.append(sentence)
+
+    def note(self, sentence: str) -> None:
+        self.say(sentence)
+        self.notes.append(sentence)
+
+
+def quoted(names: Iterable[str]) -> str:
+    """Users' names as a phrase, of which a long one is cut short."""
+    return listing(map(repr, names), most=6)

@@ -1,0 +1,136 @@
+"""The tables that other tools write, each known by its headers and made a plain long table."""
+
+import re
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from ensdist.scores.cells import is_text, labels
+from ensdist.scores.names import direction
+from ensdist.scores.reading import Reading
+
+_SPLIT_SCORE = re.compile(r"split(\d+)_test_(.+)")
+
+
+@dataclass(frozen=True)
+class Layout:
+    frame: pd.DataFrame
+    #: The header of each role that the tool fixes.
+    roles: dict[str, str] = field(default_factory=dict)
+    #: The columns that hold metrics. With None, any column may.
+    metrics: list[str] | None = None
+    #: What the tool makes of a metric's direction: "higher", or "mixed" if it differs by row.
+    directions: dict[str, str] = field(default_factory=dict)
+
+
+def recognise(frame: pd.DataFrame, reading: Reading) -> Layout:
+    """The layout of the tool that wrote a table, if one did."""
+    headers = set(frame.columns)
+    if {"Key_Dataset", "Key_Scheme"} <= headers:
+        reading.say("The table is from Weka's Experimenter.")
+        return _weka(frame)
+    if {"task", "framework", "fold", "result"} <= headers:
+        reading.say("The table is from automlbenchmark.")
+        return _automlbenchmark(frame, reading)
+    if {"task_id", "learner_id", "resampling_id"} <= headers:
+        reading.say("The table is from mlr3.")
+        return _mlr3(frame, reading)
+    if any(map(_SPLIT_SCORE.fullmatch, headers)) and any(h.startswith("param") for h in headers):
+        reading.say("The table is scikit-learn's cv_results_.")
+        return _cv_results(frame, reading)
+    return Layout(frame)
+
+
+def _weka(frame: pd.DataFrame) -> Layout:
+    schemes = labels(frame["Key_Scheme"]).str.replace(r"^weka\.(\w+\.)*", "", regex=True)
+    frame = frame.assign(Key_Scheme=_told_apart(schemes, frame.get("Key_Scheme_options")))
+    roles = _present(
+        frame, dataset="Key_Dataset", method="Key_Scheme", repeat="Key_Run", fold="Key_Fold"
+    )
+    counts = {"Number_of_training_instances": "n_train", "Number_of_testing_instances": "n_test"}
+    frame = frame.rename(columns={old: new for old, new in counts.items() if new not in frame})
+    metrics = [name for name in _named_metrics(frame) if not re.match("Date_|Num|Key_", name)]
+    return Layout(frame, roles, metrics)
+
+
+def _automlbenchmark(frame: pd.DataFrame, reading: Reading) -> Layout:
+    """Its `seed` differs in every fold, and its `result` is a metric chosen for each task."""
+    frame = frame.assign(framework=_told_apart(labels(frame["framework"]), frame.get("constraint")))
+    metrics = _named_metrics(frame)
+    kinds = set(labels(frame["metric"])) - {""} if "metric" in frame else set()
+    is_higher = {direction(kind) for kind in kinds} == {"higher"}
+    roles = {"dataset": "task", "method": "framework", "fold": "fold"}
+    if is_higher:
+        return Layout(frame, roles, [*metrics, "result"], {"result": "higher"})
+    reading.say("Its 'result' may be a loss on one task and a score on another.")
+    return Layout(frame, roles, metrics, {"result": "mixed"})
+
+
+def _mlr3(frame: pd.DataFrame, reading: Reading) -> Layout:
+    resamplings = set(labels(frame["resampling_id"]))
+    roles = {"dataset": "task_id", "method": "learner_id"}
+    if "iteration" in frame:
+        # Only in plain cross-validation does the number of iterations tell the size of a test set.
+        is_plain = resamplings <= {"cv", "loo"}
+        roles["fold" if is_plain else "repeat"] = "iteration"
+        if not is_plain:
+            reading.note("To test within a dataset, give the resampling's --test-ratio.")
+    others = ("nr", "iters", "uhash", "resampling_id", *roles.values())
+    return Layout(frame, roles, [h for h in frame if h not in others and not is_text(frame[h])])
+
+
+def _cv_results(frame: pd.DataFrame, reading: Reading) -> Layout:
+    if {"iter", "n_resources"} <= set(frame.columns):
+        rounds = labels(frame["iter"])
+        frame = frame[rounds == rounds.iloc[-1]]
+        reading.note("Only the last round of halving is read: the others had fewer resources.")
+    by_split: dict[int, dict[str, pd.Series]] = {}
+    for header in frame:
+        if match := _SPLIT_SCORE.fullmatch(header):
+            by_split.setdefault(int(match[1][:9]), {})[f"test_{match[2]}"] = frame[header]
+    candidates = _candidates(frame)
+    parts = [
+        pd.DataFrame({"params": candidates, "split": split, **scores})
+        for split, scores in by_split.items()
+    ]
+    long = pd.concat(parts)
+    metrics = list(long.columns[2:])
+    reading.say("Its means, spreads, ranks, times and training scores are left out.")
+    reading.say("If the splits are not one k-fold cross-validation, give --test-ratio.")
+    # A scorer is higher for better, unless it was made of a loss that nobody negated.
+    higher = {
+        name: "higher"
+        for name in metrics
+        if direction(name) != "lower" or not (pd.to_numeric(long[name], errors="coerce") > 0).any()
+    }
+    return Layout(long, {"method": "params", "fold": "split"}, metrics, higher)
+
+
+def _candidates(frame: pd.DataFrame) -> pd.Series:
+    """Names such as C=1 kernel='rbf'. A candidate that was drawn again gets a count."""
+    if "params" in frame:
+        names = labels(frame["params"]).str.replace(r"(?:^\{|, )'(\w+)': ", r" \1=", regex=True)
+        names = names.str.removesuffix("}").str.strip()
+    else:
+        headers = [header for header in frame if header.startswith("param")]
+        pairs = [f"{header.removeprefix('param_')}=" + labels(frame[header]) for header in headers]
+        names = pd.concat(pairs, axis=1).agg(" ".join, axis=1)
+    count = names.groupby(names).cumcount() + 1
+    return names.where(count == 1, names + " #" + count.astype(str))
+
+
+def _told_apart(methods: pd.Series, settings: pd.Series | None) -> pd.Series:
+    """The methods' names, with their settings where one method has several."""
+    if settings is None:
+        return methods
+    settings = labels(settings)
+    has_several = settings.groupby(methods).transform("nunique") > 1
+    return methods.mask(has_several, (methods + " " + settings).str.strip())
+
+
+def _named_metrics(frame: pd.DataFrame) -> list[str]:
+    return [name for name in frame if direction(name) and not is_text(frame[name])]
+
+
+def _present(frame: pd.DataFrame, **roles: str) -> dict[str, str]:
+    return {role: header for role, header in roles.items() if header in frame}
