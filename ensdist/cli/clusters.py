@@ -11,6 +11,7 @@ from ensdist.errors import InputError
 if TYPE_CHECKING:
     from ensdist.clusters.cluster import Cluster
 
+_SYSTEMS = ("slurm", "pbs", "lsf", "sge", "htcondor")
 _pem = partial(click.option, type=click.Path(exists=True, dir_okay=False))
 _count = partial(click.option, type=click.IntRange(1, 10_000), metavar="N")
 _OPTIONS = (
@@ -24,14 +25,14 @@ _OPTIONS = (
     _pem("--tls-ca-file", help="For a tls:// scheduler: its authority."),
     _pem("--tls-cert", help="For a tls:// scheduler: this client's certificate."),
     _pem("--tls-key", help="For a tls:// scheduler: this client's key."),
-    click.option("--cluster", type=click.Choice(["slurm"]), help="Start workers as batch jobs."),
-    _count("--jobs", help="SLURM: jobs at a time (default 4)."),
-    _count("--cores", help="SLURM: cores of a job, each a worker (default 4)."),
-    click.option("--memory", metavar="SIZE", help="SLURM: memory of a job (default 2GiB a core)."),
-    click.option("--walltime", metavar="TIME", help="SLURM: time of a job (default 00:30:00)."),
-    click.option("--queue", metavar="NAME", help="SLURM: the partition."),
-    click.option("--account", metavar="NAME", help="SLURM: the account to charge."),
-    click.option("--interface", metavar="NAME", help="SLURM: this host's network to the nodes."),
+    click.option("--cluster", type=click.Choice(_SYSTEMS), help="Start workers as batch jobs."),
+    _count("--jobs", help="Batch: jobs at a time (default 4)."),
+    _count("--cores", help="Batch: cores of a job, each a worker (default 4; SGE 1)."),
+    click.option("--memory", metavar="SIZE", help="Batch: memory of a job (default 2GiB a core)."),
+    click.option("--walltime", metavar="TIME", help="Batch: time of a job (default 30 minutes)."),
+    click.option("--queue", metavar="NAME", help="Batch: the queue or partition."),
+    click.option("--account", metavar="NAME", help="Batch: the account to charge."),
+    click.option("--interface", metavar="NAME", help="Batch: this host's network to the nodes."),
 )
 
 
@@ -58,16 +59,16 @@ def choose_cluster(
     if len(places) > 1:
         raise InputError(f"--{' and --'.join(places)} each say where to run. Give one of them.")
     if batch and cluster is None:
-        raise InputError(f"--{min(batch)} goes with --cluster slurm.")
+        raise InputError(f"--{min(batch)} goes with --cluster slurm, or another batch system.")
     if (tls_ca_file or tls_cert or tls_key) and scheduler is None:
         raise InputError("The --tls options go with --scheduler tls://HOST:PORT.")
     if scheduler is not None:
         return Remote(scheduler, tls_ca_file, tls_cert, tls_key)
     if cluster is None:
         return Local(workers)
-    from ensdist.clusters.slurm import Slurm
+    from ensdist.clusters.batch import BatchCluster
 
-    return Slurm(**batch)
+    return BatchCluster(cluster, **batch)
 
 
 def _given(**options: Any) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ensdist.clusters.cluster import Cluster
 from ensdist.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ _ADDRESS = re.compile(r"((?P<scheme>tcp|tls)://)?([\w.-]+|\[[\w:.%]+\]):(?P<port
 
 
 @dataclass(frozen=True)
-class Given:
+class Given(Cluster):
     """The caller's own client, which stays open."""
 
     client: Client
@@ -35,7 +36,7 @@ class Given:
 
 
 @dataclass(frozen=True)
-class Remote:
+class Remote(Cluster):
     """A scheduler that is already running. Without files, TLS follows Dask's configuration."""
 
     address: str

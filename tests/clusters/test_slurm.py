@@ -8,7 +8,7 @@ from xarray.testing import assert_identical
 
 from ensdist import InputError
 from ensdist.cli.clusters import choose_cluster
-from ensdist.clusters.slurm import Slurm
+from ensdist.clusters.batch import BatchCluster
 from ensdist.store.state import read_state
 from tests.clusters.slurm_site import jobs, start_slurm
 from tests.clusters.study import done, scores, wait_for, write_study
@@ -98,17 +98,17 @@ def test_what_sbatch_refuses_is_told_and_never_run(login):
 )
 def test_bad_options_are_refused_before_anything_starts(options, message):
     require(shutil.which("sbatch"), "slurm-client")
-    with pytest.raises(InputError, match=message), Slurm(**options).connect():
+    with pytest.raises(InputError, match=message), BatchCluster("slurm", **options).connect():
         pass
 
 
 def test_what_is_missing_is_named(monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(InputError, match="no sbatch on the PATH"):
-        Slurm()
+        BatchCluster("slurm")
     monkeypatch.setitem(sys.modules, "dask_jobqueue", None)
     with pytest.raises(InputError, match="needs the 'slurm' extra"):
-        Slurm()
+        BatchCluster("slurm")
 
 
 @pytest.mark.parametrize(
