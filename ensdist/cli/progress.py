@@ -4,19 +4,18 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
 
 import rich.progress
 
 from ensdist.cli.output import console
-from ensdist.phrases import count
-from ensdist.runner.loop import Observer, Progress
+from ensdist.runner.progress import Observer, Progress
 
 _LOG_SECONDS = 15.0
 
 
 @contextmanager
-def progress_bar() -> Iterator[Observer]:
+def progress_bar(*, live: bool = True) -> Iterator[Observer]:
+    """A bar that is not `live` leaves the terminal alone, as a debugger needs."""
     screen = console(stderr=True)
     bar = rich.progress.Progress(
         rich.progress.BarColumn(bar_width=24),
@@ -24,7 +23,7 @@ def progress_bar() -> Iterator[Observer]:
         rich.progress.TextColumn("{task.description}", markup=False),
         console=screen,
         refresh_per_second=2,
-        disable=not screen.is_terminal,
+        disable=not (live and screen.is_terminal),
     )
     logged = -math.inf
 
@@ -33,26 +32,14 @@ def progress_bar() -> Iterator[Observer]:
         if not bar.tasks:
             bar.add_task("", total=progress.total)
             bar.start()
-        bar.update(bar.task_ids[0], completed=progress.ended, description=_sentence(progress))
+        bar.update(bar.task_ids[0], completed=progress.ended, description=str(progress))
         is_due = time.monotonic() - logged > _LOG_SECONDS or progress.ended == progress.total
         if bar.disable and is_due:
             logged = time.monotonic()
-            screen.print(_sentence(progress))
+            screen.print(str(progress))
 
     try:
         yield observe
     finally:
         if not bar.disable and bar.tasks:
             bar.stop()
-
-
-def _sentence(progress: Progress) -> str:
-    parts = [f"{progress.ended:,} of {progress.total:,} fits"]
-    if progress.failed:
-        parts.append(f"{progress.failed:,} failed")
-    if progress.ended == progress.total:
-        return ", ".join(parts)
-    if not progress.threads:
-        return ", ".join([*parts, "waiting for workers"])
-    left = timedelta(seconds=math.ceil(progress.seconds / progress.threads))
-    return ", ".join([*parts, count(progress.threads, "worker"), f"about {left} left"])

@@ -1,96 +1,97 @@
 """A cluster on this machine: a scheduler in this process, and workers, restarted if they die.
 
-The workers are plain subprocesses. Those of Dask's `LocalCluster` import the user's script again,
-which then needs a `__main__` guard, and they are sent the terminal's Ctrl-C.
+The workers come from a plain subprocess. Those of Dask's `LocalCluster` import the user's script
+again, which then needs a `__main__` guard, and they are sent the terminal's Ctrl-C.
 """
 
 import os
+import signal
 import subprocess
 import sys
-import threading
-import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from ensdist.clusters.cluster import Cluster
 from ensdist.clusters.monitoring import quiet_dask
 from ensdist.errors import InputError
-from ensdist.trial.isolation import ONE_THREAD
+from ensdist.threads import ONE_THREAD
 
 if TYPE_CHECKING:
     from distributed import Client
 
 MAX_WORKERS = 512
+#: Nobody has said what this machine has. Its first worker holds this one resource, which stands
+#: for any that a method asks for, so that such fits take turns. The scheduler's metadata says so.
+ANY_RESOURCE = "ensdist-any"
 
 
 @dataclass(frozen=True)
-class Local:
+class Local(Cluster):
     #: One a core by default. With 0 there is no cluster, and the fits run in this process.
     workers: int | None = None
+    _prepared: list["_Workers"] = field(default_factory=list, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.workers is not None and not 0 <= self.workers <= MAX_WORKERS:
             raise InputError(f"workers = {self.workers}: give a number from 0 to {MAX_WORKERS}.")
 
     @contextmanager
+    def prepare(self) -> Iterator[None]:
+        """The workers import their libraries while this process imports its own."""
+        if self.workers != 0:
+            self._prepared.append(_Workers(self.workers))
+        try:
+            yield
+        finally:
+            while self._prepared:
+                self._prepared.pop().close()
+
+    @contextmanager
     def connect(self) -> Iterator["Client | None"]:
         if self.workers == 0:
             yield None
             return
-        from dask.system import CPU_COUNT
-        from distributed import Client
+        workers = self._prepared.pop() if self._prepared else _Workers(self.workers)
+        with closing(workers), ExitStack() as stack:
+            from distributed import Client
 
-        from ensdist.clusters.scheduler import local_scheduler
+            from ensdist.clusters.scheduler import local_scheduler
 
-        with quiet_dask(), ExitStack() as stack:
-            # Workers start first, and import their libraries while the scheduler imports its own.
-            workers = [_Worker() for _ in range(self.workers or CPU_COUNT)]
-            for worker in workers:
-                stack.callback(worker.stop)
+            stack.enter_context(quiet_dask())
             cluster = stack.enter_context(local_scheduler())
+            workers.serve(cluster.scheduler_address)
             client = stack.enter_context(Client(cluster, set_as_default=False))
-            for worker in workers:
-                worker.serve(cluster.scheduler_address)
-                stack.callback(worker.stop)
+            stack.callback(workers.close)  # first, or the scheduler would wait for their fits
+            client.set_metadata(ANY_RESOURCE, True)
             yield client
 
 
-class _Worker:
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._stopped = False
-        self._process = _spawn()
+class _Workers:
+    """The process that starts the workers, and them."""
+
+    def __init__(self, count: int | None) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "ensdist.clusters.local_worker", str(count or "")],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            env=os.environ | ONE_THREAD,
+            process_group=0,
+        )
 
     def serve(self, scheduler: str) -> None:
-        threading.Thread(target=self._supervise, args=(scheduler,), daemon=True).start()
+        assert self._process.stdin is not None
+        try:
+            self._process.stdin.write(f"{scheduler}\n".encode())
+        except BrokenPipeError:
+            raise InputError(
+                "The local workers could not start; any reason is printed above. With --workers 0 "
+                "the study runs without them."
+            ) from None
 
-    def stop(self) -> None:
-        with self._lock:
-            self._stopped = True
-            self._process.kill()
-            self._process.wait()
-
-    def _supervise(self, scheduler: str) -> None:
-        while True:
-            with self._process as process:
-                assert process.stdin is not None
-                if process.poll() is None:
-                    process.stdin.write(f"{scheduler}\n".encode())
-                process.wait()
-            time.sleep(0.5)
-            with self._lock:
-                if self._stopped:
-                    return
-                self._process = _spawn()
-
-
-def _spawn() -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", "ensdist.clusters.local_worker"],
-        bufsize=0,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        env={**os.environ, **ONE_THREAD},
-        process_group=0,
-    )
+    def close(self) -> None:
+        if self._process.returncode is None:
+            with self._process, suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)

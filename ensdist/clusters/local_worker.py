@@ -1,40 +1,70 @@
-"""A local worker's program. It reads its scheduler's address, and lives as long as its input."""
+"""The program behind the local workers: it imports the libraries once, and forks each worker.
+
+Its argument is their number, and its input their scheduler's address. All live as long as that
+input is open, so they end with the driver, however it ends.
+"""
 
 import asyncio
+import gc
 import logging
 import os
+import select
 import sys
 import threading
+from importlib import import_module
+from typing import Any, NoReturn
 
-import dask
-from distributed import Worker
-
+from ensdist.clusters.local import ANY_RESOURCE
 from ensdist.clusters.monitoring import LESS_MONITORING
 from ensdist.clusters.versions import versions
 
+_RESTART_SECONDS = 0.5
 
-async def work(scheduler: str) -> None:
+
+def main(count: str) -> None:
+    logging.disable(logging.CRITICAL)
+    gc.disable()
+    for module in ("distributed", "ensdist.estimators", "ensdist.trial"):
+        import_module(module)
+    versions()
+    gc.freeze()  # what was imported stays, and its pages stay shared
+    gc.enable()
+    if not (scheduler := sys.stdin.readline().strip()):
+        return
+    numbers = range(int(count or import_module("dask.system").CPU_COUNT))
+    workers = {_fork(scheduler, number): number for number in numbers}
+    while True:
+        number = workers.pop(os.wait()[0])
+        if select.select([0], [], [], _RESTART_SECONDS)[0]:
+            return
+        workers[_fork(scheduler, number)] = number
+
+
+async def work(scheduler: str, **options: Any) -> None:
+    import dask
+    from distributed import Worker
+
     dask.config.set(LESS_MONITORING)
-    async with Worker(
-        scheduler,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        nthreads=1,
-        memory_limit=0,
-        death_timeout=60,
-    ) as worker:
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "nthreads": 1}
+    async with Worker(scheduler, memory_limit=0, death_timeout=60, **local | options) as worker:
         await worker.finished()
 
 
-def _exit_with_input() -> None:
-    os.read(0, 1)  # returns when the driver has gone, however it went
+def _fork(scheduler: str, number: int) -> int:
+    if pid := os.fork():
+        return pid
+    try:
+        threading.Thread(target=_exit_with_input, daemon=True).start()
+        asyncio.run(work(scheduler, resources={ANY_RESOURCE: 1} if number == 0 else {}))
+    finally:
+        os._exit(0)
+
+
+def _exit_with_input() -> NoReturn:
+    os.read(0, 1)
     os._exit(0)
 
 
 if __name__ == "__main__":
-    logging.disable(logging.CRITICAL)
-    versions()  # does the imports while the scheduler is starting
-    if address := sys.stdin.buffer.readline().decode().strip():
-        threading.Thread(target=_exit_with_input, daemon=True).start()
-        asyncio.run(work(address))
+    main(sys.argv[1])
     os._exit(0)

@@ -50,6 +50,6 @@ def _installed(library: str) -> str:
 def _code_digest() -> str:
     """Installs from two commits share a version number, so the code has to speak for itself."""
     root = Path(ensdist.__file__).parent
-    files = sorted(path for folder in _FITTING_CODE for path in (root / folder).glob("*.py"))
+    files = sorted(path for folder in _FITTING_CODE for path in (root / folder).rglob("*.py"))
     text = "".join(path.read_text(encoding="utf-8") for path in files)
     return hashlib.sha256(text.encode()).hexdigest()[:8]

@@ -3,9 +3,8 @@
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -14,6 +13,7 @@ from ensdist.plan import Work
 from ensdist.protocol import Protocol, assign_folds
 from ensdist.runner.executor import open_executor
 from ensdist.runner.fit_queue import FitQueue
+from ensdist.runner.progress import Observer, Progress
 from ensdist.runner.worker import Workload
 from ensdist.runner.write_buffer import WriteBuffer
 from ensdist.store.writer import Writer
@@ -27,20 +27,6 @@ if TYPE_CHECKING:
 #: shorter one, so that the workers finish together.
 _BATCH_SECONDS, _LAST_BATCH_SECONDS = 1.0, 0.1
 _REPORT_SECONDS = 0.5
-
-
-@dataclass(frozen=True)
-class Progress:
-    #: Fits, those of tuning included.
-    ended: int
-    total: int
-    failed: int
-    threads: int
-    #: Estimated work that is left, on one thread.
-    seconds: float
-
-
-Observer = Callable[[Progress], None]
 
 
 def drive(
