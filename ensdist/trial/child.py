@@ -9,7 +9,8 @@ import time
 from typing import Any
 
 from ensdist.trial.fitting import attempt
-from ensdist.trial.isolation import FITTING
+from ensdist.trial.isolation import FITTING, LEFT_PROCESSES
+from ensdist.trial.offspring import Family, adopt_orphans, has_offspring
 
 
 def serve() -> None:
@@ -19,6 +20,7 @@ def serve() -> None:
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
     faulthandler.register(signal.SIGUSR1, all_threads=False)
+    adopt_orphans()
     threading.Thread(target=_die_with, args=(os.getppid(),), daemon=True).start()
 
     def reply(message: Any) -> None:
@@ -29,14 +31,18 @@ def serve() -> None:
         news, method, unit = pickle.load(requests)
         if news is not None:
             problem = news
-        reply(attempt(problem, method, unit, on_fit=lambda: reply(FITTING)))
+        outcome = attempt(problem, method, unit, on_fit=lambda: reply(FITTING))
+        if has_offspring():
+            reply(LEFT_PROCESSES)
+        reply(outcome)
 
 
 def _die_with(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(0.5)
-    os.killpg(os.getpid(), signal.SIGKILL)
+    Family(os.getpid()).kill()
 
 
 if __name__ == "__main__":
     serve()
+    Family(os.getpid()).kill()  # the parent has gone

@@ -24,7 +24,8 @@ def fit(estimator: Any, X: Any, y: Any) -> Form:
     try:
         estimator.fit(form(X), y)
     except Exception as error:
-        if advice is not None:
+        # Of a frame's many ways to fail, only one has to do with its names.
+        if advice and (sparse.issparse(X) or "name" in str(error)):
             error.add_note(advice)
         raise
     return form
@@ -50,7 +51,7 @@ def _choose(estimator: Any, X: Any) -> tuple[Form, str | None]:
         if libraries_of(estimator) & {"xgboost", "lightgbm"}:
             return _with_legal_names, None
         return _as_given, (
-            "If it is a column's name that was refused: XGBoost and LightGBM do not take "
+            "XGBoost and LightGBM refuse a column that is named like "
             f"{listing(awkward, most=5)}. Rename that, in the file or in your estimator."
         )
     return _as_given, None

@@ -1,7 +1,8 @@
 """Fitting in a child process, which can crash or be ended without harm to anything else.
 
 The child is a plain subprocess, because Dask's workers are daemons and may not use
-`multiprocessing`. It stays alive between units. Messages are pickles on its standard streams.
+`multiprocessing`. It stays alive between units, unless a fit leaves processes of its own behind.
+Messages are pickles on its standard streams.
 """
 
 import os
@@ -16,13 +17,13 @@ import time
 from contextlib import suppress
 from typing import IO, Any
 
-import psutil
-
 from ensdist.methods import Method
+from ensdist.trial.offspring import Family
 from ensdist.trial.problem import Problem
 from ensdist.trial.units import Fault, Outcome, Unit
 
-FITTING = "fitting"
+#: What the child says before an outcome: a fit's clock starts; the fit has left processes running.
+FITTING, LEFT_PROCESSES = "fitting", "left processes"
 ONE_THREAD = dict.fromkeys(
     (
         "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
@@ -34,6 +35,8 @@ ONE_THREAD = dict.fromkeys(
 #: Imports, compilation and preprocessing do not count against a time limit, but may not hang.
 _SETUP_SECONDS = 600.0
 _POLL_SECONDS = 0.02
+#: A process that has closed its pipe is given this long to exit, and so to keep its own status.
+_EXIT_SECONDS = 10.0
 _GONE = object()
 
 
@@ -97,26 +100,34 @@ class Child:
         self._problem: Problem | None = problem
 
         deadline = time.monotonic() + _SETUP_SECONDS + (seconds or float("inf"))
+        is_spent = False
         while True:
             try:
                 reply = self._replies.get(timeout=_POLL_SECONDS)
             except queue.Empty:
                 reply = None
-            if memory and (used := _memory(process.pid)) > memory:
+            if memory and (used := self._family.memory()) > memory:
                 self._end()
                 return Fault("memory", f"passed the limit of {memory / 1e6:,.0f} MB", _mb(used))
             if reply is _GONE or (reply is None and process.poll() is not None):
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_EXIT_SECONDS)
                 self._end()
                 return process.returncode
             if reply == FITTING:
                 deadline = time.monotonic() + (seconds or float("inf"))
+            elif reply == LEFT_PROCESSES:
+                is_spent = True
             elif reply is not None:
+                if is_spent:  # ending them alone would leave the fit's libraries with dead pools
+                    self._end()
                 return reply
             if time.monotonic() > deadline:
                 return Fault("timeout", f"passed the limit of {seconds:g} s", self._end_in_place())
 
     def _start(self) -> "subprocess.Popen[bytes]":
-        self._process = process = subprocess.Popen(
+        self._end()
+        process = subprocess.Popen(
             # -P keeps files in the working directory from hiding libraries.
             [sys.executable, "-P", "-X", "faulthandler", "-m", "ensdist.trial.child"],
             stdin=subprocess.PIPE,
@@ -125,7 +136,7 @@ class Child:
             env={**os.environ, **ONE_THREAD, "PYTHONHASHSEED": "0"},
             start_new_session=True,  # Ctrl-C is for the driver, and the session ends as one
         )
-        self._problem = None
+        self._family, self._process, self._problem = Family(process.pid), process, None
         self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
         threading.Thread(target=_listen, args=(process.stdout, self._replies), daemon=True).start()
         return process
@@ -142,10 +153,7 @@ class Child:
         process, self._process = self._process, None
         if process is None:
             return
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(0.2)  # one that is exiting by itself keeps its own status
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
+        self._family.kill()
         process.wait()
         with suppress(OSError):
             assert process.stdin is not None
@@ -159,15 +167,8 @@ def _listen(stream: IO[bytes], replies: "queue.SimpleQueue[Any]") -> None:
     replies.put(_GONE)
 
 
-def _memory(pid: int) -> int:
-    try:
-        return psutil.Process(pid).memory_info().rss
-    except psutil.Error:
-        return 0
-
-
 def _mb(n_bytes: int) -> str:
-    return f"The process held {n_bytes / 1e6:,.0f} MB, Python and its libraries included."
+    return f"The fit held {n_bytes / 1e6:,.0f} MB, with Python, its libraries and any subprocesses."
 
 
 def _obituary(status: int) -> str:

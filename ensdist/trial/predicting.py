@@ -53,6 +53,8 @@ def predict(estimator: Any, X: Any, n_classes: int, sizes: Sequence[int] = ()) -
         predicted = spread(whole.proba, None, _both_sides(whole.score))
         return Prediction(predicted, _voted(whole.votes, classes), "predict_proba", by_size)
 
+    if len(classes) == 1:
+        return Prediction(spread(np.ones(shape), None, None), None, "predict_proba", {})
     proba = _ask(estimator, "predict_proba", X)
     is_ranked_by_proba = proba is not None and len(classes) != 2
     scores = None if is_ranked_by_proba else _ask(estimator, "decision_function", X)

@@ -1,0 +1,240 @@
+"""Gradient boosting from four libraries, under one rule for the number of rounds.
+
+A first fit stops early on a fifth of the training rows. A second, on all of them, runs for as many
+rounds as were best, so that a booster learns from the same rows as the methods beside it.
+"""
+
+import inspect
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn.dummy import DummyClassifier
+from sklearn.utils import Tags
+
+from ensdist.methods.baselines import Baseline
+
+Labels = NDArray[np.intp]
+#: Rows and their labels.
+Part = tuple[Any, Labels]
+
+_MAX_ROUNDS = 1_000
+#: A few rows can favour the very first round by chance.
+_MIN_ROUNDS = 20
+_PATIENCE = 20
+#: A smaller fall of the log loss is no progress.
+_TOLERANCE = 1e-4
+
+
+class _Booster(Baseline):
+    """It takes a matrix, or a frame with categorical columns and missing cells.
+
+    `n_estimators` is the most rounds, and `early_stopping_rounds` the patience: 0 runs them all.
+
+    Attributes
+    ----------
+    n_rounds_ : the number of rounds of the final fit.
+    """
+
+    #: The library's own name for `n_estimators`.
+    _rounds_name: ClassVar[str] = "n_estimators"
+    _max_levels: ClassVar[int | None] = None
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        if isinstance(self.model_, DummyClassifier):
+            return self.model_.predict_proba(X)
+        proba = np.asarray(self._proba(self._matrix(X)), dtype=np.float64)
+        return proba / proba.sum(axis=1, keepdims=True)  # it may have been in single precision
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def _fit(self, X: Any, y: Labels) -> Any:
+        X = self._learn_columns(X)
+        if not _varies(X):
+            return DummyClassifier().fit(X, y)
+        params = dict(self._params)
+        rounds = params.pop(self._rounds_name, params.pop("n_estimators", _MAX_ROUNDS))
+        patience = params.pop("early_stopping_rounds", _PATIENCE)
+        stop = _stopping_rows(y, self.random_state)
+        if patience and stop.any() and _varies(X[~stop]):
+            first = self._make(rounds, params, len(y))
+            best = self._best_round(first, (X[~stop], y[~stop]), (X[stop], y[stop]), patience)
+            rounds = min(max(best, _MIN_ROUNDS), rounds)
+        self.n_rounds_ = rounds
+        return self._train(self._make(rounds, params, len(y)), (X, y))
+
+    def _learn_columns(self, X: Any) -> Any:
+        """Note each category's levels, the commonest first, and each number's origin."""
+        self._levels: dict[int, pd.Index] = {}
+        self._origins = np.zeros(X.shape[1])
+        if issparse(X):
+            return X
+        for position, dtype in enumerate(getattr(X, "dtypes", ())):
+            if isinstance(dtype, pd.CategoricalDtype):
+                counts = X.iloc[:, position].value_counts(sort=False)
+                seen = counts[counts > 0].sort_values(ascending=False, kind="stable")
+                self._levels[position] = pd.Index(seen.index.tolist()[: self._max_levels])
+        # Two of the libraries round to single precision, which would hide a time stamp's seconds.
+        values = self._matrix(X)
+        self._origins = np.nan_to_num(np.clip(0, np.fmin.reduce(values), np.fmax.reduce(values)))
+        return values - self._origins
+
+    def _matrix(self, X: Any) -> Any:
+        """Numbers, with a category as its code. A level that is new counts as missing."""
+        if issparse(X):
+            return X
+        if self._levels:
+            X = X.copy()
+            for position, levels in self._levels.items():
+                codes = levels.get_indexer(X.iloc[:, position].astype(object))
+                X.isetitem(position, np.where(codes < 0, np.nan, codes))
+        return np.asarray(X, dtype=np.float64) - self._origins
+
+    def _train(self, model: Any, part: Part, **options: Any) -> Any:
+        return model.fit(*part, **options)
+
+    def _proba(self, X: Any) -> Any:
+        return self.model_.predict_proba(X)
+
+    @abstractmethod
+    def _make(self, rounds: int, params: dict[str, Any], n_rows: int) -> Any:
+        """The library's classifier, unfitted."""
+
+    @abstractmethod
+    def _best_round(self, model: Any, train: Part, stop: Part, patience: int) -> int:
+        """Fit the model, and count its rounds up to the lowest log loss on `stop`."""
+
+
+class XGB(_Booster):
+    def _make(self, rounds: int, params: dict[str, Any], n_rows: int) -> Any:
+        from xgboost import XGBClassifier
+
+        own = {"learning_rate": 0.1, "random_state": self.random_state}
+        if self._levels:
+            kinds = ["c" if j in self._levels else "q" for j in range(len(self._origins))]
+            own |= {"enable_categorical": True, "feature_types": kinds}
+        return XGBClassifier(**own | params | {"n_estimators": rounds, "n_jobs": 1})
+
+    def _best_round(self, model: Any, train: Part, stop: Part, patience: int) -> int:
+        from xgboost.callback import EarlyStopping
+
+        model.set_params(callbacks=[EarlyStopping(rounds=patience, min_delta=_TOLERANCE)])
+        return self._train(model, train, eval_set=[stop], verbose=False).best_iteration + 1
+
+
+class LGBM(_Booster):
+    def _make(self, rounds: int, params: dict[str, Any], n_rows: int) -> Any:
+        from lightgbm import LGBMClassifier
+
+        own = {
+            "min_child_samples": _scaled_down(20, n_rows),
+            "min_data_per_group": _scaled_down(100, n_rows),
+            "cat_smooth": _scaled_down(10, n_rows),
+            "subsample_freq": 1,  # or `subsample` does nothing
+            "deterministic": True,
+            "force_col_wise": True,  # or it chooses by timing both ways
+            "verbose": -1,
+            "random_state": self.random_state,
+        }
+        return LGBMClassifier(**own | params | {"n_estimators": rounds, "n_jobs": 1})
+
+    def _train(self, model: Any, part: Part, **options: Any) -> Any:
+        return model.fit(*part, categorical_feature=list(self._levels) or "auto", **options)
+
+    def _best_round(self, model: Any, train: Part, stop: Part, patience: int) -> int:
+        from lightgbm import early_stopping
+
+        is_new = "eval_X" in inspect.signature(model.fit).parameters  # from LightGBM 4.7
+        rows = {"eval_X": stop[0], "eval_y": stop[1]} if is_new else {"eval_set": [stop]}
+        callbacks = [early_stopping(patience, verbose=False, min_delta=_TOLERANCE)]
+        return self._train(model, train, callbacks=callbacks, **rows).best_iteration_
+
+
+class CatBoost(_Booster):
+    _rounds_name = "iterations"
+
+    def _make(self, rounds: int, params: dict[str, Any], n_rows: int) -> Any:
+        from catboost import CatBoostClassifier
+
+        # Left open, the rate would follow the number of rounds, and so differ between the fits.
+        own = {"learning_rate": 0.1, "random_seed": self.random_state, "logging_level": "Silent"}
+        fixed = {"iterations": rounds, "thread_count": 1, "allow_writing_files": False}
+        return CatBoostClassifier(**own | params | fixed)
+
+    def _train(self, model: Any, part: Part, **options: Any) -> Any:
+        return model.fit(self._pool(*part), **options)
+
+    def _best_round(self, model: Any, train: Part, stop: Part, patience: int) -> int:
+        self._train(model, train, eval_set=self._pool(*stop), early_stopping_rounds=patience)
+        losses = next(iter(model.get_evals_result()["validation"].values()))
+        return _first_near_best(losses) + 1
+
+    def _proba(self, X: Any) -> Any:
+        return self.model_.predict_proba(self._pool(X), thread_count=1)
+
+    def _pool(self, X: Any, y: Labels | None = None) -> Any:
+        from catboost import Pool
+
+        if self._levels:  # it takes a category as an integer, and none as missing
+            X = pd.DataFrame(X).fillna(dict.fromkeys(self._levels, -1))
+            X = X.astype(dict.fromkeys(self._levels, np.int64))
+        return Pool(X, y, cat_features=list(self._levels), thread_count=1)
+
+
+class HGB(_Booster):
+    _rounds_name = "max_iter"
+    _max_levels = 255
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = False
+        return tags
+
+    def _make(self, rounds: int, params: dict[str, Any], n_rows: int) -> Any:
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
+        own = {
+            "min_samples_leaf": _scaled_down(20, n_rows),
+            "categorical_features": list(self._levels) or None,
+            "random_state": self.random_state,
+        }
+        fixed = {"max_iter": rounds, "early_stopping": False}
+        return HistGradientBoostingClassifier(**own | params | fixed)
+
+    def _train(self, model: Any, part: Part, **options: Any) -> Any:
+        X, y = part  # it cannot bin a column that has no value
+        return model.fit(np.where(np.isnan(X).all(axis=0), 0.0, X), y, **options)
+
+    def _best_round(self, model: Any, train: Part, stop: Part, patience: int) -> int:
+        model.set_params(early_stopping=True, n_iter_no_change=patience, tol=_TOLERANCE)
+        self._train(model, train, X_val=stop[0], y_val=stop[1])
+        return _first_near_best(-model.validation_score_)  # the first is that of no round
+
+
+def _stopping_rows(y: Labels, seed: int | None) -> NDArray[np.bool_]:
+    """A random fifth of each class, rounded so that a class of one or two rows gives none."""
+    rng, stop = np.random.default_rng(seed), np.zeros(len(y), dtype=bool)
+    for label in np.unique(y):
+        rows = np.flatnonzero(y == label)
+        stop[rng.choice(rows, round(len(rows) / 5), replace=False)] = True
+    return stop
+
+
+def _first_near_best(losses: Any) -> int:
+    return int(np.argmax(np.asarray(losses) <= np.min(losses) + _TOLERANCE))
+
+
+def _scaled_down(default: int, n_rows: int) -> int:
+    """A library's least number of rows, which on a small table would forbid every split."""
+    return max(1, min(default, n_rows // 20))
+
+
+def _varies(X: Any) -> bool:
+    """Whether any column has two values. CatBoost refuses a table in which none has."""
+    if issparse(X):
+        return (X.max(axis=0) != X.min(axis=0)).nnz > 0
+    return bool(np.ptp(np.nan_to_num(X, nan=np.finfo(np.float32).min), axis=0).any())
