@@ -18,19 +18,13 @@ from contextlib import suppress
 from typing import IO, Any
 
 from ensdist.methods import Method
+from ensdist.threads import ONE_THREAD
 from ensdist.trial.offspring import Family
 from ensdist.trial.problem import Problem
 from ensdist.trial.units import Fault, Outcome, Unit
 
 #: What the child says before an outcome: a fit's clock starts; the fit has left processes running.
 FITTING, LEFT_PROCESSES = "fitting", "left processes"
-ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
-        "NUMBA_NUM_THREADS", "LOKY_MAX_CPU_COUNT",
-    ),
-    "1",
-)  # fmt: skip
 
 #: Imports, compilation and preprocessing do not count against a time limit, but may not hang.
 _SETUP_SECONDS = 600.0
