@@ -11,14 +11,13 @@ from ensdist.datasets.cells import Cells
 from ensdist.datasets.dataset import Dataset
 from ensdist.datasets.features import read_feature
 from ensdist.datasets.limits import check_shape
-from ensdist.datasets.spec import DatasetSpec
+from ensdist.datasets.matrix import dense_if_full, matrix_of
+from ensdist.datasets.spec import BY_ROW, DatasetSpec
 from ensdist.datasets.table import Table
 from ensdist.datasets.target import choose_target, read_labels
 from ensdist.errors import InputError
 
 log = logging.getLogger(__name__)
-
-_BLOCK_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -29,18 +28,23 @@ class Roles:
     groups: int | None
     features: tuple[int, ...]
     categorical: frozenset[int]
+    #: The column of folds or of times.
+    order: int | None = None
 
 
 def assign_roles(table: Table, spec: DatasetSpec) -> Roles:
     if table.rows == 0:
         raise InputError(f"{table.source} has no rows of data. Check that it was saved whole.")
-    groups = None if spec.groups is None else table.find(spec.groups, "groups")
-    set_aside = {table.find(column, "drop") for column in spec.drop} | set(table.unused)
-    if groups is not None:
-        set_aside.add(groups)
+    named = {
+        option: table.find(column, option)
+        for option in BY_ROW
+        if (column := getattr(spec, option)) is not None
+    }
+    set_aside = {table.find(column, "drop") for column in spec.drop}
+    set_aside |= {*table.unused, *named.values()}
     target = choose_target(table, spec, set_aside)
-    if target == groups:
-        raise InputError(f"{table.source}: `groups` is the target. Name another column.")
+    for option in (option for option, column in named.items() if column == target):
+        raise InputError(f"{table.source}: `{option}` is the target. Name another column.")
     features = tuple(sorted(set(range(len(table.names))) - set_aside - {target}))
     if not features:
         raise InputError(
@@ -48,7 +52,8 @@ def assign_roles(table: Table, spec: DatasetSpec) -> Roles:
             "If it should have, check `separator` and `drop`."
         )
     categorical = frozenset(table.find(column, "categorical") for column in spec.categorical)
-    return Roles(target, groups, features, categorical)
+    order = named.get("fold", named.get("time"))
+    return Roles(target, named.get("groups"), features, categorical, order)
 
 
 def assemble(table: Table, roles: Roles, spec: DatasetSpec) -> Dataset:
@@ -63,47 +68,44 @@ def assemble(table: Table, roles: Roles, spec: DatasetSpec) -> Dataset:
         table, labels = table.take(~unlabelled), labels[~unlabelled]
 
     cells = Cells(table, spec)
-    features = []
     levels = {}
-    for position, column in enumerate(roles.features):
+
+    def read(feature: int) -> NDArray[np.float64]:
+        column = roles.features[feature]
         is_listed = column in roles.categorical
         values = cells.categories(column) if is_listed else read_feature(table, cells, column)
-        if isinstance(values, pd.Categorical):
-            levels[position] = tuple(values.categories)
-            values = np.where(values.isna(), np.nan, values.codes)
-        features.append(values)
+        if isinstance(values, np.ndarray):
+            return values
+        levels[feature] = tuple(values.categories)
+        return np.where(values.isna(), np.nan, values.codes)
 
+    special = roles.categorical if spec.missing is None else roles.features
+    X = dense_if_full(matrix_of(table, roles.features, read, special))
+    groups = None if roles.groups is None else read_complete(table, cells, roles.groups, "group")
     names = table.distinct_names()
     return Dataset(
         name=spec.name,
-        X=_side_by_side(features),
+        X=X,
         y=labels.codes.astype(np.intp),
         classes=tuple(labels.categories),
         columns=tuple(names[column] for column in roles.features),
         levels=levels,
-        groups=None if roles.groups is None else _groups(table, cells, roles.groups),
+        groups=None if groups is None else pd.factorize(groups.codes)[0],
+        source_row=table.source_rows,
     )
 
 
 def check_width(table: Table, roles: Roles, dataset: Dataset) -> None:
-    if dataset.levels:
+    if dataset.levels and not dataset.is_sparse:
         widest, levels = max(dataset.levels.items(), key=lambda item: len(item[1]))
         title = table.title(roles.features[widest])
         remedy = f"Start by listing {title}, with its {len(levels):,} levels, under `drop`."
         check_shape(f"{table.source}, one-hot encoded", len(dataset.y), dataset.width, remedy)
 
 
-def _side_by_side(columns: list[NDArray[np.float64]]) -> NDArray[np.float64]:
-    """`np.column_stack`, by blocks of rows that fit the processor's cache."""
-    X = np.empty((len(columns[0]), len(columns)))
-    for start in range(0, len(X), _BLOCK_ROWS):
-        block = slice(start, start + _BLOCK_ROWS)
-        X[block] = np.array([column[block] for column in columns]).T
-    return X
-
-
-def _groups(table: Table, cells: Cells, column: int) -> NDArray[np.intp]:
-    groups = cells.categories(column)
-    for row in np.flatnonzero(groups.isna()).tolist():
-        raise InputError(f"{table.cell(row, column)}: the group is missing. Give each row one.")
-    return pd.factorize(groups.codes)[0]
+def read_complete(table: Table, cells: Cells, column: int, what: str) -> pd.Categorical:
+    """A column in which every row needs a value, such as its group."""
+    values = cells.categories(column)
+    for row in np.flatnonzero(values.isna()).tolist():
+        raise InputError(f"{table.cell(row, column)}: the {what} is missing. Give each row one.")
+    return values

@@ -39,6 +39,7 @@ def _entry(fields: dict[str, Any]) -> Entry:
 _TOML = files("ensdist.datasets").joinpath("catalog.toml").read_text("utf-8")
 CATALOG = {name: _entry(fields) for name, fields in tomllib.loads(_TOML).items()}
 PAPER_DATASETS = tuple(CATALOG)
+UCI_DATASETS: tuple[str, ...] = ()
 
 
 def fetch_entry(name: str) -> list[Path]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,10 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
+from ensdist.datasets.limits import check_shape
 from ensdist.errors import InputError, suggest
+from ensdist.protocol.given import Given
 
-_DIGEST_BLOCK_CELLS = 1 << 16
+_DIGEST_BLOCK_CELLS = 1 << 18
+#: Up to this size a sparse table has the fingerprint of its dense twin. Stores depend on it.
+_DIGESTED_AS_DENSE = 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +26,8 @@ class Dataset:
     name: str
     #: (rows, features). A category is its position in `levels`; a missing cell is NaN.
     #: Floats, except in the copy that travels to workers, where counts are small integers.
-    X: NDArray[Any]
+    #: A NumPy array, or a CSR array that stores no zero and has sorted indices.
+    X: Any
     #: (rows,) positions in `classes`.
     y: NDArray[np.intp]
     #: The labels, sorted; of two, the positive one is last.
@@ -36,13 +42,26 @@ class Dataset:
     #: File name to checksum.
     checksums: Mapping[str, str] = field(default_factory=dict)
     citation: str = ""
+    #: (rows,) positions among the data rows of the file or frame; None if they are 0, 1, 2...
+    #: The rows of a test file count from 0 again.
+    source_row: NDArray[np.intp] | None = None
+    #: The user's own splits, if they are not to be drawn.
+    given: Given | None = None
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(issparse(self.X))
+
+    def column(self, feature: int) -> NDArray[Any]:
+        """One feature's values, dense."""
+        return self.X[:, [feature]].toarray()[:, 0] if self.is_sparse else self.X[:, feature]
 
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the values, labels, levels and groups, whatever file or name they came in."""
         outline = [self.X.shape, self.classes, sorted(self.levels.items())]
         digest = hashlib.sha256(json.dumps(outline).encode())
-        for block in np.array_split(self.X, 1 + self.X.size // _DIGEST_BLOCK_CELLS):
+        for block in self._blocks():
             # Zero and NaN each have several bit patterns. No feature is infinite.
             digest.update(np.where(np.isnan(block), np.inf, block + 0.0).astype("<f8").tobytes())
         for codes in (self.y, self.groups):
@@ -50,32 +69,41 @@ class Dataset:
                 digest.update(codes.astype("<i8").tobytes())
         return digest.hexdigest()
 
+    def _blocks(self) -> Iterable[NDArray[Any]]:
+        X, (rows, columns) = self.X, self.X.shape
+        if self.is_sparse and rows * columns > _DIGESTED_AS_DENSE:
+            return X.indptr, X.indices, X.data
+        step = 1 + _DIGEST_BLOCK_CELLS // max(1, columns)
+        return (_dense(X[start : start + step]) for start in range(0, rows, step))
+
     @cached_property
     def width(self) -> int:
         """Columns after one-hot encoding. Missing is a level; two full levels take one column."""
         width = self.X.shape[1] - len(self.levels)
         for column, levels in self.levels.items():
-            has_missing = bool(np.isnan(self.X[:, column]).any())
+            has_missing = bool(self._missing_by_column[column])
             width += 1 if len(levels) == 2 and not has_missing else len(levels) + has_missing
         return width
 
-    @cached_property
+    @property
     def missing(self) -> int:
         """The number of missing cells."""
-        return int(np.isnan(self.X).sum())
+        return int(self._missing_by_column.sum())
+
+    @cached_property
+    def _missing_by_column(self) -> NDArray[np.intp]:
+        if self.is_sparse:
+            return np.bincount(self.X.indices[np.isnan(self.X.data)], minlength=self.X.shape[1])
+        return np.isnan(self.X).sum(axis=0)
 
     @property
     def class_counts(self) -> dict[str, int]:
         counts = np.bincount(self.y, minlength=len(self.classes))
         return dict(zip(self.classes, counts.tolist(), strict=True))
 
-    def frame(self) -> pd.DataFrame:
+    def frame(self, rows: NDArray[Any] | slice = slice(None)) -> pd.DataFrame:
         """The features before imputation and encoding, categories having a categorical dtype."""
-        frame = pd.DataFrame(self.X, columns=list(self.columns), dtype=np.float64, copy=True)
-        for column, levels in self.levels.items():
-            codes = np.nan_to_num(self.X[:, column], nan=-1).astype(np.intp)
-            frame.isetitem(column, pd.Categorical.from_codes(codes, list(levels)))
-        return frame
+        return frame_of(self.X[rows], self.columns, self.levels)
 
     def without_classes(self, labels: Iterable[str]) -> "Dataset":
         """The same dataset without the rows of these classes."""
@@ -90,4 +118,22 @@ class Dataset:
             y=np.searchsorted(kept, self.y[rows]),
             classes=tuple(self.classes[code] for code in kept),
             groups=None if self.groups is None else pd.factorize(self.groups[rows])[0],
+            source_row=np.flatnonzero(rows) if self.source_row is None else self.source_row[rows],
+            given=self.given and self.given.take(rows),
         )
+
+
+def frame_of(X: Any, columns: Sequence[str], levels: Mapping[int, Sequence[str]]) -> pd.DataFrame:
+    """A dense frame of coded features. A code that is past the levels is a missing cell."""
+    remedy = "Remove `raw` from the method, so that it is given a sparse matrix."
+    check_shape("Sparse data as a frame", X.shape[0], X.shape[1], remedy)
+    X = _dense(X)
+    frame = pd.DataFrame(X, columns=list(columns), dtype=np.float64, copy=True)
+    for column, names in levels.items():
+        codes = np.where(X[:, column] < len(names), X[:, column].astype(np.float64), -1)
+        frame.isetitem(column, pd.Categorical.from_codes(codes.astype(np.intp), list(names)))
+    return frame
+
+
+def _dense(X: Any) -> NDArray[Any]:
+    return X.toarray() if issparse(X) else X

@@ -7,12 +7,18 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from ensdist.datasets.catalog import CATALOG
-from ensdist.datasets.demo import DEMOS
+from ensdist.datasets import openml
+from ensdist.datasets.catalog import CATALOG, PAPER_DATASETS, UCI_DATASETS
+from ensdist.datasets.demo import DEMO_DATASETS, DEMOS
 from ensdist.datasets.spec import OPENML, DatasetSpec, default_name
 from ensdist.errors import InputError, suggest
 
 log = logging.getLogger(__name__)
+
+NAMED_SETS = {"paper": PAPER_DATASETS, "demo": DEMO_DATASETS, "uci": UCI_DATASETS}
+
+#: Names that mean ours even beside a file of that name. A name added later never takes one over.
+_RESERVED = frozenset({"paper", "demo", *PAPER_DATASETS, *DEMO_DATASETS})
 
 _NO_DATA = re.compile(
     r"""(?ix)
@@ -29,15 +35,32 @@ _NO_DATA = re.compile(
 def expand(entry: str | Path | DatasetSpec, folder: Path) -> list[DatasetSpec]:
     """The datasets that an entry stands for, with their paths taken from `folder`.
 
-    A string is a name in the catalog, "openml:ID", or a file, glob or folder.
+    A string is a named set, a name in the catalog, something of OpenML, or a file, glob or folder.
 
     >>> [spec.name for spec in expand("Ionosphere", Path())]
     ['ionosphere']
     """
     try:
-        return _expand(entry if isinstance(entry, DatasetSpec) else _spec_of(entry, folder), folder)
+        specs = [entry] if isinstance(entry, DatasetSpec) else _specs_of(entry, folder)
+        return [each for spec in specs for each in _expand(_with_test_path(spec, folder), folder)]
     except OSError as error:
         raise InputError(f"Cannot read {error.filename!r}: {error.strerror}.") from error
+
+
+def published(name: str) -> list[DatasetSpec]:
+    """The datasets of a named set, a name in the catalog or OpenML, whatever files there are."""
+    if name.startswith(OPENML):
+        return expand(name, Path())
+    return [DatasetSpec(name=catalog_name(each)) for each in NAMED_SETS.get(name, [name])]
+
+
+def _with_test_path(spec: DatasetSpec, folder: Path) -> DatasetSpec:
+    if not isinstance(spec.test, str):
+        return spec
+    path = folder / _from_home(spec.test)
+    if not path.is_file():
+        raise InputError(f"`test`: there is no file {str(path)!r}. {_nearest_file(path)}")
+    return spec.model_copy(update={"test": str(path)})
 
 
 def _expand(spec: DatasetSpec, folder: Path) -> list[DatasetSpec]:
@@ -46,18 +69,30 @@ def _expand(spec: DatasetSpec, folder: Path) -> list[DatasetSpec]:
     if spec.path is None:
         return [spec.model_copy(update={"name": catalog_name(spec.name)})]
     if spec.path.startswith(OPENML):
-        openml_id(spec.path)
-        return [spec]
+        tasks = openml.members(spec.path)
+        if tasks == [spec.path]:
+            return [spec]
+        return _each(spec, [default_name(task) for task in tasks], tasks)
     path = folder / _from_home(spec.path)
     if path.is_file():
         return [spec.model_copy(update={"path": str(path)})]
     paths = data_files(_matches(spec.path, folder))
     if not paths:
         raise InputError(f"{path} holds no data file. Name the files, or a folder that has some.")
-    prefix = "" if spec.name == default_name(spec.path) else f"{spec.name}-"
+    if spec.test is not None and len(paths) > 1:
+        raise InputError(
+            f"{spec.path!r} stands for {len(paths)} files, and `test` can belong to only one. "
+            "Give each training file an entry of its own."
+        )
+    return _each(spec, distinct_names(paths), list(map(str, paths)))
+
+
+def _each(spec: DatasetSpec, names: list[str], paths: list[str]) -> list[DatasetSpec]:
+    """The spec for each of its paths. A name that the user gave becomes a prefix."""
+    prefix = "" if spec.name == default_name(spec.path or "") else f"{spec.name}-"
     return [
-        spec.model_copy(update={"name": prefix + name, "path": str(path)})
-        for name, path in zip(distinct_names(paths), paths, strict=True)
+        spec.model_copy(update={"name": prefix + name, "path": path})
+        for name, path in zip(names, paths, strict=True)
     ]
 
 
@@ -66,12 +101,6 @@ def catalog_name(name: str) -> str:
     if name.lower() not in names:
         raise InputError(f"The catalog has no dataset {name!r}. {suggest(name, names)}")
     return name.lower()
-
-
-def openml_id(path: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,9}", number := path.removeprefix(OPENML)):
-        raise InputError(f"{path!r} is no OpenML dataset. Give its number, as in 'openml:31'.")
-    return int(number)
 
 
 def data_files(paths: list[Path]) -> list[Path]:
@@ -98,15 +127,15 @@ def distinct_names(paths: list[Path]) -> list[str]:
     return names
 
 
-def _spec_of(entry: str | Path, folder: Path) -> DatasetSpec:
-    if isinstance(entry, Path):
-        return DatasetSpec(path=str(entry))
-    is_word = re.fullmatch(r"[\w -]*", entry) is not None
-    if entry.lower() in CATALOG or entry.lower() in DEMOS:
-        return DatasetSpec(name=entry)
-    if is_word and not (entry and (folder / entry).exists()):
-        return DatasetSpec(name=catalog_name(entry))
-    return DatasetSpec(path=entry)
+def _specs_of(entry: str | Path, folder: Path) -> list[DatasetSpec]:
+    name = str(entry)
+    if name in NAMED_SETS and name in _RESERVED:
+        return published(name)
+    if isinstance(entry, str) and re.fullmatch(r"[\w -]*", name):
+        is_ours = name.lower() in _RESERVED and name.lower() not in NAMED_SETS
+        if is_ours or not (name and (folder / name).exists()):
+            return published(name)
+    return [DatasetSpec(path=name)]
 
 
 def _from_home(path: str) -> Path:
@@ -122,7 +151,10 @@ def _matches(pattern: str, folder: Path) -> list[Path]:
         return sorted(path.iterdir())
     found = glob.glob(str(expanded), root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)
     if not found:
-        nearby = [other.name for other in path.parent.glob("*")]
-        remedy = suggest(path.name, nearby) if nearby else "Paths are relative to the study file."
-        raise InputError(f"There is no file {str(path)!r}. {remedy}")
+        raise InputError(f"There is no file {str(path)!r}. {_nearest_file(path)}")
     return sorted(folder / name for name in found)
+
+
+def _nearest_file(path: Path) -> str:
+    nearby = [other.name for other in path.parent.glob("*")]
+    return suggest(path.name, nearby) if nearby else "Paths are relative to the study file."

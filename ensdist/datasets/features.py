@@ -28,23 +28,32 @@ def read_feature(table: Table, cells: Cells, column: int) -> Values:
         return values
     if not isinstance(table.columns[column], pa.Array):
         return values
-    if (days := _days_since_1970(values)) is not None:
-        return days
+    if (format := date_format(values)) is not None:
+        return days_since_1970(values, format)
     _refuse_stray_words(table, values, column)
     return values
 
 
-def _days_since_1970(values: pd.Categorical) -> NDArray[np.float64] | None:
-    """The days, if every cell is a date, and only one order of day and month fits them all."""
+def date_format(values: pd.Categorical) -> str | None:
+    """The format, if every cell is a date, and only one order of day and month fits them all."""
     levels = values.categories
     if levels.empty or not all(DATE.fullmatch(level) for level in levels):
         return None
-    readings = set()
+    readings: dict[bytes, str] = {}
     for format in (*_DATE_FORMATS, *_DATE_FORMATS_WITH_NAMES):
-        dates = pd.to_datetime(levels, format=format, utc=True, errors="coerce")
-        if not dates.hasnans:
-            readings.add(tuple((dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)))
-    return np.array([*readings.pop(), np.nan])[values.codes] if len(readings) == 1 else None
+        if not np.isnan(days := _days(levels, format)).any():
+            readings.setdefault(days.tobytes(), format)
+    return readings.popitem()[1] if len(readings) == 1 else None
+
+
+def days_since_1970(values: pd.Categorical, format: str) -> NDArray[np.float64]:
+    """NaN for a cell that is missing, or no date in this format."""
+    return np.append(_days(values.categories, format), np.nan)[values.codes]
+
+
+def _days(texts: pd.Index, format: str) -> NDArray[np.float64]:
+    dates = pd.to_datetime(texts, format=format, utc=True, errors="coerce")
+    return ((dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(np.float64)
 
 
 def _refuse_stray_words(table: Table, values: pd.Categorical, column: int) -> None:

@@ -7,30 +7,48 @@ MAX_ROWS = 5_000_000
 MAX_COLUMNS = 200_000
 MAX_CELLS = 100_000_000
 MAX_CLASSES = 1_000
+#: Of the splits that a user gives.
+MAX_SPLITS = 1_000
+MAX_SPLITS_BY_ROWS = 250_000_000
 
 #: Past this many bytes, a file may unpack to no more than `MAX_RATIO` times its own size.
 ALWAYS_UNPACKED = 100_000_000
 MAX_RATIO = 200
 
 
-def check_shape(
-    place: str, rows: int, columns: int, remedy: str = "Use a sample of the rows or fewer columns."
-) -> None:
+_SMALLER = "Use a sample of the rows or fewer columns."
+
+
+def check_shape(place: str, rows: int, columns: int, remedy: str = _SMALLER) -> None:
+    cells = f"cells ({rows:,} rows by {columns:,} columns)"
+    _check(place, rows, columns, (rows * columns, cells), remedy)
+
+
+def check_sparse(place: str, rows: int, columns: int, stored: int, remedy: str = _SMALLER) -> None:
+    """As `check_shape`, for a table that stores only its cells that are not zero."""
+    _check(place, rows, columns, (stored, "stored values"), remedy)
+
+
+def _check(place: str, rows: int, columns: int, cells: tuple[int, str], remedy: str) -> None:
     for count, limit, what in (
         (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, MAX_CELLS, f"cells ({rows:,} rows by {columns:,} columns)"),
+        (cells[0], MAX_CELLS, cells[1]),
     ):
         if count > limit:
             raise InputError(f"{place}: {count:,} {what} exceed the limit of {limit:,}. {remedy}")
 
 
+def check_splits(place: str, splits: int, rows: int, remedy: str = "Use fewer splits.") -> None:
+    if splits > (limit := min(MAX_SPLITS, MAX_SPLITS_BY_ROWS // rows)):
+        raise InputError(
+            f"{place} gives more than {limit:,} splits, the limit for {rows:,} rows. {remedy}"
+        )
+
+
 def check_bytes(place: str, size: int) -> None:
     if size > MAX_BYTES:
-        raise InputError(
-            f"{place} holds more than the limit of {MAX_BYTES:,} bytes. "
-            "Use a sample of the rows or fewer columns."
-        )
+        raise InputError(f"{place} holds more than the limit of {MAX_BYTES:,} bytes. {_SMALLER}")
 
 
 def check_unpacked(place: str, packed: int, unpacked: int) -> None:

@@ -1,25 +1,15 @@
 """Get a spec's table from wherever it is, make a dataset of it, and say what is doubtful."""
 
-import hashlib
 import logging
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
 
-import pandas as pd
-
-from ensdist.datasets import openml
-from ensdist.datasets.assembly import Roles, assemble, assign_roles, check_width
-from ensdist.datasets.catalog import CATALOG, read_entry
-from ensdist.datasets.cells import Cells
+from ensdist.datasets.assembly import Roles, assemble, assign_roles
 from ensdist.datasets.dataset import Dataset
-from ensdist.datasets.demo import DEMOS, read_demo
-from ensdist.datasets.entries import catalog_name, openml_id
 from ensdist.datasets.findings import Finding, examine
-from ensdist.datasets.formats import read_file
-from ensdist.datasets.memory import table_of, with_column
-from ensdist.datasets.spec import OPENML, DatasetSpec
-from ensdist.datasets.table import Table, Values
+from ensdist.datasets.own_splits import examine_test_rows, with_own_splits
+from ensdist.datasets.sources import open_source
+from ensdist.datasets.spec import DatasetSpec
+from ensdist.datasets.table import Table
 from ensdist.datasets.target import named_as_target
 
 log = logging.getLogger(__name__)
@@ -34,6 +24,10 @@ class Reading:
     table: Table
     roles: Roles
     dataset: Dataset
+    #: The options that applied, if the source added some.
+    spec: DatasetSpec | None = None
+    #: The findings that limit any conclusion.
+    warnings: tuple[str, ...] = ()
 
     def describe(self, finding: Finding, *, with_remedy: bool = True) -> str:
         parts = [finding.sign, finding.remedy] if with_remedy else [finding.sign]
@@ -53,81 +47,29 @@ def load(spec: DatasetSpec) -> Dataset:
     return read(spec).dataset
 
 
-def read(spec: DatasetSpec) -> Reading:
-    table, resolved, origin = _open(spec)
-    roles = assign_roles(table, resolved)
+def read(spec: DatasetSpec, *, examined: bool = True) -> Reading:
+    source = open_source(spec)
+    table, roles = source.table, assign_roles(source.table, source.spec)
     is_users = spec.path is not None or spec.data is not None
     if is_users:
         _log_choices(table, roles, spec)
-    reading = Reading(table, roles, replace(assemble(table, roles, resolved), **origin))
-    check_width(table, roles, reading.dataset)
+    dataset = replace(assemble(table, roles, source.spec), **source.origin)
+    reading = Reading(table, roles, with_own_splits(dataset, source, roles), source.spec)
+    if not examined:
+        return reading
+    findings = list(examine_test_rows(reading.dataset))
     if is_users:
-        _log_findings(reading)
-    return reading
-
-
-def read_table(path: str | Path) -> pd.DataFrame:
-    """Read a table that has a header, as tolerantly as a dataset.
-
-    A column of numbers and missing markers is float. Any other is text as it was typed, less its
-    padding, with NaN for a missing cell.
-    """
-    spec = DatasetSpec(path=str(path), header=True)
-    table = read_file(Path(path), spec)
-    cells = Cells(table, spec)
-    columns = (_plain_column(cells.values(column)) for column in range(len(table.columns)))
-    return pd.DataFrame(dict(zip(table.distinct_names(), columns, strict=False)))
-
-
-def _plain_column(values: Values) -> pd.Series:
-    if not isinstance(values, pd.Categorical):
-        return pd.Series(values)
-    text = pd.Series(values, dtype=object)
-    # Among numbers with decimal commas, let a stray word be the only cell that `float` rejects.
-    has_comma = text.str.fullmatch(r"-?\d+,\d+", na=False)
-    return text.mask(has_comma, text.str.replace(",", ".")) if has_comma.mean() >= 0.5 else text
-
-
-def _open(spec: DatasetSpec) -> tuple[Table, DatasetSpec, dict[str, Any]]:
-    """The table, the spec that applies to it, and the dataset's fields that tell its origin."""
-    if spec.data is not None:
-        table = table_of(spec.data, spec.name, "in memory", spec.y)
-        if isinstance(spec.groups, str | int | None):
-            return table, spec, {}
-        table = with_column(table, "groups", spec.groups)
-        return table, spec.model_copy(update={"groups": len(table.names) - 1}), {}
-
-    if spec.path is not None and spec.path.startswith(OPENML):
-        number = openml_id(spec.path)
-        url = f"https://www.openml.org/d/{number}"
-        return openml.read_openml(number), spec, {"source": url, "citation": openml.CITATION}
-
-    if spec.path is not None:
-        path = Path(spec.path)
-        table = read_file(path, spec)
-        with path.open("rb") as file:
-            checksum = f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
-        return table, spec, {"source": table.source, "checksums": {table.source: checksum}}
-
-    name = catalog_name(spec.name)
-    if name in DEMOS:
-        table = read_demo(name)
-        return table, spec, {"source": table.format, "citation": DEMOS[name].citation}
-
-    entry = CATALOG[name]
-    origin = {
-        "source": entry.files[0].urls[0],
-        "checksums": {file.name: file.checksum for file in entry.files},
-        "citation": entry.citation,
-    }
-    own = DatasetSpec(name=name, **entry.options)
-    options = {**entry.options, **spec.model_dump(exclude_defaults=True)}
-    return read_entry(name), DatasetSpec(**{**options, "drop": own.drop + spec.drop}), origin
+        _log_positive(reading, spec)
+        findings += examine(dataset)
+    _log_findings(reading, findings)
+    limiting = [reading.describe(finding) for finding in findings if finding.limits]
+    return replace(reading, warnings=tuple(limiting[:_MAX_WARNINGS]))
 
 
 def _log_choices(table: Table, roles: Roles, spec: DatasetSpec) -> None:
     source, target = table.source, table.title(roles.target)
-    if left_out := [table.title(c) for c in table.unused if c not in (roles.target, roles.groups)]:
+    used = roles.target, roles.groups, roles.order
+    if left_out := [table.title(column) for column in table.unused if column not in used]:
         log.info(
             "%s: left out %s, which the file marks as no feature.", source, ", ".join(left_out)
         )
@@ -144,8 +86,15 @@ def _log_choices(table: Table, roles: Roles, spec: DatasetSpec) -> None:
         )
 
 
-def _log_findings(reading: Reading) -> None:
-    findings = examine(reading.dataset)
+def _log_positive(reading: Reading, spec: DatasetSpec) -> None:
+    if len(classes := reading.dataset.classes) == 2 and not spec.positive:
+        log.info(
+            "%s: the positive class is %r. Set `positive` for %r.",
+            *(reading.table.source, classes[1], classes[0]),
+        )
+
+
+def _log_findings(reading: Reading, findings: list[Finding]) -> None:
     for finding in findings[:_MAX_WARNINGS]:
         log.warning("%s: %s", reading.table.source, reading.describe(finding))
     if (more := len(findings) - _MAX_WARNINGS) > 0:

@@ -1,5 +1,6 @@
 """Tables of DataFrames, arrays and sparse matrices."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -7,11 +8,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pandas.api import types
+from scipy.sparse import issparse
 
 from ensdist.datasets.cells import label
-from ensdist.datasets.limits import check_shape
-from ensdist.datasets.table import Column, Table
+from ensdist.datasets.limits import check_shape, check_sparse
+from ensdist.datasets.table import Column, SparseColumns, Table
 from ensdist.errors import InputError
+
+_BOOLEAN = ("False", "True")
 
 
 def table_of(data: Any, source: str, format: str, y: Any = None) -> Table:
@@ -26,18 +30,28 @@ def table_of(data: Any, source: str, format: str, y: Any = None) -> Table:
         raise InputError(
             f"{source}: the features have shape {data.shape}. Give a table of rows by features."
         )
-    check_shape(source, *data.shape)
-    if isinstance(data, pd.DataFrame):
-        names = [label(name).strip() for name in data.columns]
-        parts: Any = (series for _, series in data.items())
-    else:
-        names = [""] * data.shape[1]
-        parts = (data.toarray() if hasattr(data, "toarray") else np.asanyarray(data)).T
-    table = Table(source, format, names, [column_of(part, source) for part in parts])
+    is_frame = isinstance(data, pd.DataFrame)
+    names = [label(name).strip() for name in data.columns] if is_frame else [""] * data.shape[1]
+    table = Table(source, format, names, _columns(data, source))
     if y is None:
         return table
     _check_aligned(data, y, source)
     return replace(with_column(table, "y", y), target=len(names))
+
+
+def _columns(data: Any, source: str) -> Sequence[Column]:
+    rows, columns = data.shape
+    if issparse(data):
+        check_sparse(source, rows, columns, data.nnz)
+        if data.dtype.kind in "fiu":
+            return SparseColumns.of(data)
+        if data.dtype.kind == "b":
+            return replace(SparseColumns.of(data), levels=dict.fromkeys(range(columns), _BOOLEAN))
+    check_shape(source, rows, columns)
+    if isinstance(data, pd.DataFrame):
+        return [column_of(series, source) for _, series in data.items()]
+    matrix = data.toarray() if hasattr(data, "toarray") else np.asanyarray(data)
+    return [column_of(part, source) for part in matrix.T]
 
 
 def with_column(table: Table, name: str, values: Any) -> Table:
@@ -49,8 +63,7 @@ def with_column(table: Table, name: str, values: Any) -> Table:
             f"{table.source}: `{name}` has shape {values.shape}, but the features have "
             f"{table.rows:,} rows. Give one value a row."
         )
-    columns = [*table.columns, column_of(values, table.source)]
-    return replace(table, names=[*table.names, name], columns=columns)
+    return table.with_column(name, column_of(values, table.source))
 
 
 def _check_aligned(data: Any, y: Any, source: str) -> None:

@@ -74,3 +74,20 @@ def _unavailable(number: int, cause: str) -> UnavailableError:
         f"openml:{number} is unavailable: {cause}. Run `ensdist data fetch openml:{number}` where "
         f"there is a network, and copy openml-{number}.parquet from that cache into this one."
     )
+
+
+def members(path: str) -> list[str]:
+    if not path.removeprefix("openml:").isdecimal():
+        raise InputError(f"{path!r} is no OpenML dataset. Give its number, as in 'openml:31'.")
+    return [path]
+
+
+def fetch(path):
+    read(path)
+    return [find_local(f"openml-{path.removeprefix('openml:')}.parquet")]
+
+
+def read(path):
+    number = int(path.removeprefix("openml:"))
+    origin = {"source": f"https://www.openml.org/d/{number}", "citation": CITATION}
+    return read_openml(number), origin, None

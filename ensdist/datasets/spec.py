@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
@@ -10,7 +11,12 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 OPENML = "openml:"
 _FILE_OPTIONS = ("format", "separator", "header", "skip", "encoding", "sheet")
 
-Format = Literal["csv", "tsv", "arff", "keel", "libsvm", "excel", "parquet", "mat", "npz"]
+_SPLITS = ("test", "fold", "time", "cv")
+#: The options that name a column or, with `data`, may give one value a row.
+BY_ROW = ("groups", "fold", "time")
+
+TextFormat = Literal["csv", "tsv", "arff", "keel", "libsvm", "orange"]
+Format = Literal[TextFormat, "excel", "parquet", "mat", "npz", "stata", "sas", "spss"]
 
 
 def _as_tuple(value: Any) -> Any:
@@ -32,7 +38,7 @@ class DatasetSpec(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
 
     name: str = Field(default="", min_length=1)
-    #: A file, a glob, a folder or "openml:ID".
+    #: A file, a glob, a folder, "openml:ID", "openml:task/ID" or "openml:suite/ID".
     path: str | None = Field(default=None, min_length=1)
     #: A DataFrame, an array or a sparse matrix, and its labels unless `target` names them.
     data: Any = Field(default=None, repr=False)
@@ -47,6 +53,17 @@ class DatasetSpec(BaseModel):
     groups: Any = None
     #: Leave out the classes that are too small for the protocol's splits.
     drop_rare: bool = False
+    #: The filter's limit for this dataset, in place of the protocol's; 0 keeps all features.
+    max_features: int | None = Field(default=None, ge=0)
+
+    #: The rows to test on: a file, a DataFrame or an (X, y) pair.
+    test: Any = Field(default=None, repr=False)
+    #: As `groups`. Each of its values is a test fold.
+    fold: Any = None
+    #: As `groups`. Each split trains on the past and tests on the next period.
+    time: Any = None
+    #: A splitter of scikit-learn, or pairs of training and test rows.
+    cv: Any = Field(default=None, repr=False)
 
     format: Format | None = None
     separator: str | None = Field(default=None, min_length=1, max_length=1)
@@ -74,6 +91,38 @@ class DatasetSpec(BaseModel):
             raise ValueError("must be an ASCII character other than a quote or a line break")
         return separator
 
+    @field_validator("test")
+    @classmethod
+    def _is_file_or_data(cls, test: Any) -> Any:
+        if isinstance(test, str | os.PathLike):
+            return os.fspath(test)
+        if test is None or hasattr(test, "shape") or (isinstance(test, tuple) and len(test) == 2):
+            return test
+        raise ValueError("must be the path of a file or, in Python, a DataFrame or a pair (X, y)")
+
+    @field_validator("cv")
+    @classmethod
+    def _is_splitter_or_pairs(cls, cv: Any) -> Any:
+        if isinstance(cv, Iterator):
+            return list(cv)  # The data are read more than once.
+        if cv is None or isinstance(cv, list | tuple):
+            return cv
+        if hasattr(cv, "split") and not isinstance(cv, str | bytes):
+            return cv
+        raise ValueError(
+            "must be a splitter of scikit-learn, or a list of (train, test) pairs of row numbers. "
+            "For a number of folds, set `folds` under [protocol]"
+        )
+
+    @model_validator(mode="after")
+    def _is_split_one_way(self) -> Self:
+        ways = [f"`{option}`" for option in _SPLITS if getattr(self, option) is not None]
+        if self.path is not None and re.match(f"{OPENML}(task|suite)/", self.path):
+            ways.insert(0, "an OpenML task")
+        if len(ways) > 1:
+            raise ValueError(f"{ways[0]} and {ways[1]} each say how to split the rows. Keep one")
+        return self
+
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
         in_memory = self.data is not None
@@ -83,8 +132,9 @@ class DatasetSpec(BaseModel):
             raise ValueError("give `path` or `data`, not both")
         if self.y is not None and (not in_memory or self.target is not None):
             raise ValueError("`y` goes with `data`, in place of `target`")
-        if not in_memory and type(self.groups) not in (str, int, type(None)):
-            raise ValueError("`groups` must be a column's name or position")
+        for option in BY_ROW:
+            if not in_memory and type(getattr(self, option)) not in (str, int, type(None)):
+                raise ValueError(f"`{option}` must be a column's name or position")
         if self.path is None or self.path.startswith(OPENML):
             for option in _FILE_OPTIONS:
                 if getattr(self, option) is not None:
@@ -95,6 +145,6 @@ class DatasetSpec(BaseModel):
 def default_name(path: str) -> str:
     """A file's name without its extensions for format and compression."""
     if path.startswith(OPENML):
-        return path.replace(":", "-")
+        return re.sub("[:/]", "-", path)
     unpacked = re.sub(r"(?i)(?<=.)\.(gz|bz2|xz|zip)$", "", PurePath(path).name)
     return re.sub(r"(?<=.)\.[A-Za-z]\w*$", "", unpacked) or "data"

@@ -2,12 +2,15 @@
 
 from ensdist.protocol.drawing import HOLDOUT, assign_folds, rare_classes
 from ensdist.protocol.features import Features, choose_features, encode
+from ensdist.protocol.given import Given
+from ensdist.protocol.making import drawn_sentence, make_splits, roles_of_folds
 from ensdist.protocol.settings import Protocol, derive_seed
 from ensdist.protocol.splits import Role, Splits, SplitsRecord
 
 __all__ = [
     "HOLDOUT",
     "Features",
+    "Given",
     "Protocol",
     "Role",
     "Splits",
@@ -15,6 +18,9 @@ __all__ = [
     "assign_folds",
     "choose_features",
     "derive_seed",
+    "drawn_sentence",
     "encode",
+    "make_splits",
     "rare_classes",
+    "roles_of_folds",
 ]

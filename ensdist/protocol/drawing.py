@@ -47,7 +47,7 @@ def assign_folds(
         held = _hold_out_rows(y, protocol.holdout, stream("holdout"))
     elif protocol.holdout:
         shares = np.array([1 - protocol.holdout, protocol.holdout])
-        held = _until_mixed(name, y, _group_dealer(y, groups, shares, stream("holdout"))) == 1
+        held = _until_mixed(name, y, group_dealer(y, groups, shares, stream("holdout"))) == 1
     else:
         held = np.zeros(len(y), dtype=bool)
 
@@ -55,10 +55,10 @@ def assign_folds(
     for repeat in range(protocol.repeats):
         rng = stream("folds", repeat)
         if groups is None:
-            folds[repeat, ~held] = _deal_rows(y[~held], protocol.folds, rng)
+            folds[repeat, ~held] = deal_rows(y[~held], protocol.folds, rng)
         else:
             shares = np.full(protocol.folds, 1 / protocol.folds)
-            deal = _group_dealer(y[~held], groups[~held], shares, rng)
+            deal = group_dealer(y[~held], groups[~held], shares, rng)
             folds[repeat, ~held] = _until_mixed(name, y[~held], deal, protocol.folds)
     return folds
 
@@ -75,7 +75,7 @@ def _hold_out_rows(y: Codes, holdout: float, rng: RandomState) -> NDArray[np.boo
     return held
 
 
-def _deal_rows(y: Codes, n_folds: int, rng: RandomState) -> Codes:
+def deal_rows(y: Codes, n_folds: int, rng: RandomState) -> Codes:
     """Deal the shuffled rows like cards, class after class, so that folds differ by one at most."""
     shuffled = rng.permutation(len(y))
     by_class = shuffled[np.argsort(y[shuffled], kind="stable")]
@@ -84,7 +84,7 @@ def _deal_rows(y: Codes, n_folds: int, rng: RandomState) -> Codes:
     return folds
 
 
-def _group_dealer(
+def group_dealer(
     y: Codes, groups: Codes, shares: NDArray[np.float64], rng: RandomState
 ) -> Callable[[], Codes]:
     """A function that gives each group to the part that most lacks its classes."""

@@ -1,82 +1,131 @@
 """Features: what a method sees of a table, after imputation, one-hot encoding and the filter.
 
-`X` is (rows, columns) with NaN for a missing cell and a category as its code.
+`X` is (rows, columns) with NaN for a missing cell and a category as its code. It is an array or a
+CSR array, and either gives the same features with the same values.
 """
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array, issparse
 
-Matrix = NDArray[np.float64]
+from ensdist.protocol.merit import rough_signal_to_noise, signal_to_noise
 
 _NUMERIC = -2
 _MISSING_LEVEL = -1
+#: The filter makes no more cells than this dense at a time.
+_BLOCK_CELLS = 1 << 22
+#: A rough merit that is within this share of the last one kept might be kept if it were exact.
+_ROUGHNESS = 1e-6
 
 
 @dataclass(frozen=True)
 class Features:
-    """For each feature, the column it comes from and the level it indicates, if any."""
+    """For each feature, the column it comes from and the level it indicates, if any.
+
+    They are sorted by column, and then by level.
+    """
 
     columns: NDArray[np.intp]
     levels: NDArray[np.intp]
 
+    def __getitem__(self, positions: NDArray[np.intp]) -> "Features":
+        return Features(self.columns[positions], self.levels[positions])
+
 
 def choose_features(
-    X: Matrix, y: NDArray[np.intp], categorical: Collection[int], max_features: int
+    X: Any, y: NDArray[np.intp], categorical: Collection[int], max_features: int
 ) -> Features:
     """The features of these rows; the best `max_features` if there are more (0 keeps all)."""
+    by_column = X.tocsc() if issparse(X) and categorical else X
     pairs = [
         (column, level)
         for column in range(X.shape[1])
-        for level in (_levels(X[:, column]) if column in categorical else [_NUMERIC])
+        for level in (_levels(_column(by_column, column)) if column in categorical else [_NUMERIC])
     ]
-    columns, levels = np.array(pairs, dtype=np.intp).T
+    features = Features(*np.array(pairs, dtype=np.intp).T)
     if not 0 < max_features < len(pairs):
-        return Features(columns, levels)
-    merit = signal_to_noise(encode(X, Features(columns, levels), np.ones(len(X), dtype=bool)), y)
-    kept = np.sort(np.argsort(-merit, kind="stable")[:max_features])
-    return Features(columns[kept], levels[kept])
+        return features
+    if issparse(X) or len(pairs) > 10 * X.shape[1]:
+        features = _shortlist(csr_array(X, dtype=np.float64), y, features, max_features)
+    return features[np.sort(np.argsort(-_merit(X, y, features), kind="stable")[:max_features])]
 
 
-def encode(X: Matrix, features: Features, train: NDArray[np.bool_]) -> Matrix:
+def encode(X: Any, features: Features, train: NDArray[np.bool_]) -> Any:
     """All rows as (rows, features), with missing numbers replaced by the training rows' median."""
+    if issparse(X):
+        return _encode_sparse(X, features, train)
     encoded = X.take(features.columns, axis=1).astype(np.float64, copy=False)
     for j in np.flatnonzero(features.levels != _NUMERIC):
         encoded[:, j] = np.nan_to_num(encoded[:, j], nan=_MISSING_LEVEL) == features.levels[j]
     missing = np.isnan(encoded)
     for j in np.flatnonzero(missing.any(axis=0)):
-        known = encoded[train & ~missing[:, j], j]
-        encoded[missing[:, j], j] = np.median(known) if known.size else 0.0
+        encoded[missing[:, j], j] = _median(encoded[train, j])
     return encoded
 
 
-def signal_to_noise(X: Matrix, y: NDArray[np.intp]) -> NDArray[np.float64]:
-    """Golub's |mean1 - mean0| / (sd1 + sd0) of each feature; the largest one against the rest.
+def _encode_sparse(X: Any, features: Features, train: NDArray[np.bool_]) -> csr_array:
+    cells = X.tocoo()
+    is_code = np.isin(cells.col, features.columns[features.levels != _NUMERIC])
+    levels = np.where(is_code, np.nan_to_num(cells.data, nan=_MISSING_LEVEL), _NUMERIC)
+    # Each stored cell belongs to the feature with its column and level, if that was chosen.
+    span = int(max(levels.max(initial=0), features.levels.max())) - _NUMERIC + 1
+    keys = features.columns * span + features.levels
+    wanted = cells.col.astype(np.intp) * span + levels.astype(np.intp)
+    places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    found = (keys[places] == wanted) & (cells.data != 0)
+    parts = [(np.where(is_code, 1.0, cells.data)[found], cells.row[found], places[found])]
 
-    >>> signal_to_noise(np.array([[0.0, 1, 7], [2, 1, 7], [4, 2, 7], [6, 2, 7]]), np.r_[0, 0, 1, 1])
-    array([1.41421356,        inf, 0.        ])
-    """
-    labels = np.unique(y)
-    best = np.zeros(X.shape[1])
-    for label in labels[1:] if len(labels) <= 2 else labels:
-        (mean1, sd1), (mean0, sd0) = _moments(X[y == label]), _moments(X[y != label])
-        with np.errstate(divide="ignore", invalid="ignore"):
-            best = np.fmax(best, np.abs(mean1 - mean0) / (sd1 + sd0))  # fmax makes 0/0 a 0
-    return best
+    # The level with the code 0 is where nothing is stored.
+    by_column = X.tocsc() if (features.levels == 0).any() else X
+    for j in np.flatnonzero(features.levels == 0):
+        rows = np.flatnonzero(_column(by_column, features.columns[j]) == 0)
+        parts.append((np.ones(len(rows)), rows, np.full(len(rows), j)))
+    values, *indices = map(np.concatenate, zip(*parts, strict=True))
+    where = tuple(index.astype(np.int32) for index in indices)
+    encoded = csr_array((values, where), (X.shape[0], len(keys))).tocsc()
+
+    for j in np.unique(indices[1][np.isnan(values)]):
+        stored = encoded.data[encoded.indptr[j] : encoded.indptr[j + 1]]
+        stored[np.isnan(stored)] = _median(_column(encoded, j)[train])
+    encoded.eliminate_zeros()
+    return encoded.tocsr()
 
 
-def _moments(rows: Matrix) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Means and sample deviations of the columns. Overwrites `rows`."""
-    # Measured from the first row, a constant column has exactly no spread: otherwise its ratio
-    # would be rounding error over rounding error.
-    origin = rows[0].copy()
-    rows -= origin
-    offset = rows.mean(axis=0)
-    rows -= offset
-    rows *= rows
-    return origin + offset, np.sqrt(rows.sum(axis=0) / max(len(rows) - 1, 1))
+def _column(X: Any, column: int) -> NDArray[np.float64]:
+    """One column of an array or a CSC array, dense."""
+    if not issparse(X):
+        return X[:, column]
+    stored = slice(X.indptr[column], X.indptr[column + 1])
+    values = np.zeros(X.shape[0])
+    values[X.indices[stored]] = X.data[stored]
+    return values
+
+
+def _median(values: NDArray[np.float64]) -> float:
+    known = values[~np.isnan(values)]
+    return float(np.median(known)) if known.size else 0.0
+
+
+def _shortlist(X: csr_array, y: NDArray[np.intp], features: Features, kept: int) -> Features:
+    """The features that may be among the best, told from the stored values alone."""
+    merit = rough_signal_to_noise(encode(X, features, np.ones(len(y), dtype=bool)), y)
+    last = np.partition(merit, -kept)[-kept]
+    return features[np.flatnonzero(merit >= last * (1 - _ROUGHNESS) - 1e-12)]
+
+
+def _merit(X: Any, y: NDArray[np.intp], features: Features) -> NDArray[np.float64]:
+    # NumPy sums a lone column in another order, so a block has at least two.
+    width = len(features.columns)
+    n_blocks = max(1, min(width // 2, width * len(y) // _BLOCK_CELLS))
+    merits = []
+    for block in np.array_split(np.arange(width), n_blocks):
+        encoded = encode(X, features[block], np.ones(len(y), dtype=bool))
+        merits.append(signal_to_noise(encoded.toarray() if issparse(X) else encoded, y))
+    return np.concatenate(merits)
 
 
 def _levels(codes: NDArray[np.float64]) -> list[int]:

@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
+from ensdist.protocol.inner import Pairs, inner_splits
+
 #: "folds" are drawn by ensdist. The others are the user's own, and have no holdout.
 Kind = Literal["folds", "test", "fold", "time", "cv", "openml"]
 
@@ -38,6 +40,8 @@ class SplitsRecord(BaseModel):
     has_holdout: bool
     #: A sentence that says how the rows were split. It leaves out the number of repeats.
     sentence: str
+    #: What limits a conclusion from these splits, such as a class that only test rows have.
+    warnings: list[str] = []
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +55,27 @@ class Splits:
     #: (rows,) codes, and ranks of times, which inner splits respect.
     groups: NDArray[np.intp] | None = None
     times: NDArray[np.intp] | None = None
+    warnings: tuple[str, ...] = ()
 
     def rows(self, repeat: int, fold: int, role: Role) -> NDArray[np.intp]:
         """The rows that have a role in one split, ascending."""
         return np.flatnonzero(self.role[repeat, fold] == role)
+
+    def inner(self, repeat: int, fold: int, y: NDArray[np.intp], n_folds: int, seed: int) -> Pairs:
+        """The (training rows, test rows) of at most `n_folds` splits of one training part.
+
+        `y` and the rows are the whole dataset's. No row is tested twice, and some may never be.
+        """
+        return self._inner(self.rows(repeat, fold, Role.TRAIN), y, n_folds, seed)
+
+    def final_inner(self, y: NDArray[np.intp], n_folds: int, seed: int) -> Pairs:
+        """As `inner`, of all rows, for a model that is to be used."""
+        return self._inner(np.arange(len(y)), y, n_folds, seed)
+
+    def _inner(self, rows: NDArray[np.intp], y: NDArray[np.intp], n_folds: int, seed: int) -> Pairs:
+        groups, times = (None if of is None else of[rows] for of in (self.groups, self.times))
+        pairs = inner_splits(y[rows], groups, times, n_folds, seed)
+        return [(rows[train], rows[test]) for train, test in pairs]
 
     @cached_property
     def places(self) -> list[tuple[int, int]]:
@@ -80,15 +101,18 @@ class Splits:
             roles = self.role[place]
             identities[place] = seen.setdefault(_digest(roles), len(seen))
             ratios.append(np.sum(roles == Role.TEST) / np.sum(roles == Role.TRAIN))
+        # Inner splits follow the order in time, which the roles do not tell.
+        order = b"" if self.times is None else self.times.astype("<i8").tobytes()
         return SplitsRecord(
             kind=self.kind,
-            digests=[_digest(repeat) for repeat in self.role],
+            digests=[_digest(repeat, order) for repeat in self.role],
             identities=identities.tolist(),
             test_ratio=float(np.mean(ratios)),
             has_holdout=bool(self.holdout.size),
             sentence=self.sentence,
+            warnings=list(self.warnings),
         )
 
 
-def _digest(roles: NDArray[np.int8]) -> str:
-    return hashlib.sha256(roles.tobytes()).hexdigest()[:16]
+def _digest(roles: NDArray[np.int8], order: bytes = b"") -> str:
+    return hashlib.sha256(roles.tobytes() + order).hexdigest()[:16]

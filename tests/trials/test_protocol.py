@@ -13,7 +13,7 @@ from ensdist.protocol import (
     encode,
     rare_classes,
 )
-from ensdist.protocol.features import signal_to_noise
+from ensdist.protocol.merit import signal_to_noise
 
 nan = np.nan
 

@@ -1,0 +1,169 @@
+"""How a file's columns became a dataset, so that new rows can be read in the same way."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
+
+from ensdist.datasets.assembly import Roles
+from ensdist.datasets.cells import Cells, label
+from ensdist.datasets.dataset import Dataset, frame_of
+from ensdist.datasets.features import DATE, date_format, days_since_1970, read_feature
+from ensdist.datasets.matrix import matrix_of
+from ensdist.datasets.memory import table_of
+from ensdist.datasets.spec import DatasetSpec
+from ensdist.datasets.table import Table
+from ensdist.errors import InputError
+from ensdist.phrases import listing
+
+Label = str | bool | int | float
+
+_SOURCE = "The rows to predict"
+_TRUTH = {"true": True, "false": False}
+
+
+class Layout(BaseModel):
+    """It holds no row of the data."""
+
+    model_config = ConfigDict(frozen=True)
+
+    #: As in `Dataset`.
+    columns: tuple[str, ...]
+    levels: dict[int, tuple[str, ...]]
+    #: Each class as the user's own data have it: the number 1, and not the text "1".
+    labels: tuple[Label, ...]
+    #: The file's number of columns, and where in it the features and the target are.
+    n_columns: int
+    positions: tuple[int, ...]
+    target: int
+    has_header: bool
+    #: The format of each feature that was read from dates.
+    dates: dict[int, str]
+    #: The options that say what a cell means.
+    decimal: str | None
+    missing: tuple[Label, ...] | None
+
+    def matrix(self, data: Any) -> Any:
+        """Rows of a frame, an array or a sparse matrix, coded as `Dataset.X` is.
+
+        Columns are found by name. Without names they are the file's, with or without its target,
+        or else the features alone. A level that the dataset lacks gets the next code.
+        """
+        table = table_of(data, _SOURCE, "in memory")
+        columns = self._find(table)
+        options: dict[str, Any] = {"decimal": self.decimal, "missing": self.missing}
+        cells = Cells(table, DatasetSpec(name=_SOURCE, **options))
+
+        def read(feature: int) -> NDArray[np.float64]:
+            if feature in self.levels:
+                return _codes(cells.categories(columns[feature]), self.levels[feature])
+            return _numbers(table, cells, columns[feature], self.dates.get(feature, "ISO8601"))
+
+        special = columns if self.missing is not None else [columns[n] for n in self.levels]
+        return matrix_of(table, columns, read, special)
+
+    def frame(self, X: Any) -> pd.DataFrame:
+        """What a `raw` method sees of a `matrix`. A level that the dataset lacks is missing."""
+        return frame_of(X, self.columns, self.levels)
+
+    def _find(self, table: Table) -> list[int]:
+        places = {name: column for column, name in enumerate(table.distinct_names())}
+        has_names = any(name and not name.isdecimal() for name in table.names)
+        lacking = [name for name in self.columns if name not in places]
+        if not lacking and (self.has_header or has_names):
+            return [places[name] for name in self.columns]
+        if has_names and self.has_header:
+            names = listing(map(repr, lacking), most=10)
+            raise InputError(f"{_SOURCE} lack the column {names}. Give every feature by its name.")
+        width = len(table.names)
+        if width == len(self.columns):
+            return list(range(width))
+        if width == self.n_columns:
+            return list(self.positions)
+        if width == self.n_columns - 1:
+            return [column - (column > self.target) for column in self.positions]
+        raise InputError(
+            f"{_SOURCE} have {width:,} columns. Give the {len(self.columns):,} features, or all "
+            f"{self.n_columns:,} columns of the data that the model was fitted on."
+        )
+
+
+def layout_of(
+    table: Table, roles: Roles, spec: DatasetSpec, dataset: Dataset, added: int
+) -> Layout:
+    """The layout of a table whose last `added` columns the user gave apart from the data."""
+    cells = Cells(table, spec)
+    dense = table.sparse.dense if table.sparse else dict(enumerate(table.columns))
+    dates = {}
+    for feature, column in enumerate(roles.features):
+        if feature not in dataset.levels and _has_dates(dense.get(column)):
+            dates[feature] = date_format(cells.categories(column))
+    return Layout(
+        columns=dataset.columns,
+        levels=dict(dataset.levels),
+        labels=_own_labels(table, roles.target, dataset.classes),
+        n_columns=len(table.names) - added,
+        positions=roles.features,
+        target=roles.target,
+        has_header=any(table.names[column] for column in roles.features),
+        dates={feature: format for feature, format in dates.items() if format},
+        decimal=spec.decimal or table.decimal or None,
+        missing=spec.missing,
+    )
+
+
+def _has_dates(cells: Any) -> bool:
+    if not isinstance(cells, pa.Array):
+        return False
+    return any(DATE.fullmatch(text.strip()) for text in cells.drop_null().unique()[:20].to_pylist())
+
+
+def _own_labels(table: Table, column: int, classes: tuple[str, ...]) -> tuple[Label, ...]:
+    """The classes with the type that pandas would give them. Merged classes keep their names."""
+    cells = table.columns[column]
+    found: list[Any]
+    if isinstance(cells, pd.Categorical):
+        by_name = {label(value): value for value in cells.categories.tolist()}
+        found = [by_name.get(name) for name in classes]
+    elif isinstance(cells, pa.Array) and table.format in ("in memory", "Parquet"):
+        return classes
+    elif all(name.lower() in _TRUTH for name in classes):
+        found = [_TRUTH[name.lower()] for name in classes]
+    else:
+        numbers = pd.to_numeric(pd.Series(classes), errors="coerce")
+        found = [] if numbers.hasnans else numbers.tolist()
+    is_whole = len(set(found)) == len(classes) and all(isinstance(each, Label) for each in found)
+    return tuple(found) if is_whole else classes
+
+
+def _codes(values: pd.Categorical, levels: tuple[str, ...]) -> NDArray[np.float64]:
+    exact = {level: code for code, level in enumerate(levels)}
+    parsed = {_as_parsed(level): code for level, code in exact.items()}
+    codes = [exact.get(t, parsed.get(_as_parsed(t), len(levels))) for t in values.categories]
+    return np.array([*codes, np.nan])[values.codes]
+
+
+def _as_parsed(text: str) -> str:
+    """What is left of a level such as 01 or TRUE once pandas has read it."""
+    try:
+        return label(float(text))
+    except ValueError:
+        return label(_TRUTH.get(text.lower(), text))
+
+
+def _numbers(table: Table, cells: Cells, column: int, format: str) -> NDArray[np.float64]:
+    values = cells.values(column)
+    if isinstance(values, np.ndarray):
+        return read_feature(table, cells, column)  # which refuses what is infinite
+    numbers = np.append(pd.to_numeric(values.categories, errors="coerce"), np.nan)[values.codes]
+    for each in ("ISO8601", format):
+        numbers = np.where(np.isnan(numbers), days_since_1970(values, each), numbers)
+    for row in np.flatnonzero(np.isnan(numbers) & ~values.isna()).tolist():
+        raise InputError(
+            f"{table.cell(row, column)}: {values[row][:60]!r} is not a number or a date, as this "
+            "column's values were in training. Correct it, or leave the cell empty."
+        )
+    return numbers

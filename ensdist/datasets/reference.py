@@ -1,0 +1,168 @@
+"""A reference: all that is known of a dataset but its features, which are loaded when needed."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ensdist.datasets import records
+from ensdist.datasets.dataset import Dataset
+from ensdist.datasets.layout import Layout, layout_of
+from ensdist.datasets.limits import check_shape, check_sparse
+from ensdist.datasets.loading import read
+from ensdist.datasets.messages import held_back, replay
+from ensdist.datasets.spec import DatasetSpec
+from ensdist.errors import InputError
+from ensdist.protocol import Given
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reference:
+    """The fields that a `Dataset` also has mean the same."""
+
+    spec: DatasetSpec
+    #: The classes whose rows are left out.
+    left_out: tuple[str, ...]
+
+    fingerprint: str
+    width: int
+    missing: int
+    is_sparse: bool
+    class_counts: dict[str, int]
+    source: str
+    checksums: dict[str, str]
+    citation: str
+    drop_rare: bool
+    #: Findings in the data that limit any conclusion.
+    warnings: list[str]
+    layout: Layout
+    y: NDArray[np.intp]
+    source_row: NDArray[np.intp]
+    groups: NDArray[np.intp] | None = None
+    given: Given | None = None
+    #: The dataset itself, after `in_memory`.
+    loaded: Dataset | None = None
+
+    def __repr__(self) -> str:
+        return f"<Reference {self.name!r}: {self.rows:,} rows x {self.features:,} features>"
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def max_features(self) -> int | None:
+        return self.spec.max_features
+
+    @property
+    def rows(self) -> int:
+        return len(self.y)
+
+    @property
+    def features(self) -> int:
+        return len(self.columns)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.layout.columns
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(self.class_counts)
+
+    def without_classes(self, labels: Iterable[str]) -> "Reference":
+        """The same dataset without the rows of these classes."""
+        with held_back():
+            return _describe(self.spec, (*self.left_out, *labels))
+
+    def in_memory(self) -> "Reference":
+        """A reference that carries its dataset, for a host that cannot see the user's files."""
+        bare = DatasetSpec(name=self.name, max_features=self.max_features)
+        return replace(self, spec=bare, loaded=self.load())
+
+    def load(self) -> Dataset:
+        """The dataset, read anew. What `describe` has logged is not logged again."""
+        if self.loaded is not None:
+            return self.loaded
+        with held_back():
+            dataset = read(self.spec, examined=False).dataset
+        if self.left_out:
+            dataset = dataset.without_classes(self.left_out)
+        if dataset.fingerprint != self.fingerprint or not _are_equal(dataset.given, self.given):
+            records.forget(self.spec, self.left_out)
+            raise InputError(
+                f"Dataset {self.name!r} ({self.source}) has changed since the run began. "
+                "Put it back as it was, or run the study again."
+            )
+        return dataset
+
+
+def describe(spec: DatasetSpec) -> Reference:
+    """A dataset's reference. Logs and raises as `load` does.
+
+    A file is read only the first time that it is seen with these options.
+
+    >>> describe(DatasetSpec(name="iris"))
+    <Reference 'iris': 150 rows x 4 features>
+    """
+    return _describe(spec, ())
+
+
+def check_width(reference: Reference, max_features: int) -> None:
+    """Refuse a dataset that would be too large one-hot encoded, and cut to `max_features`."""
+    levels = reference.layout.levels
+    if not levels:
+        return
+    widest = max(levels, key=lambda feature: len(levels[feature]))
+    place = f"Dataset {reference.name!r}, one-hot encoded"
+    remedy = (
+        f"List column {reference.columns[widest]!r}, with its {len(levels[widest]):,} levels, "
+        "under `drop`, set `max_features`, or use only `raw` methods, which take categories."
+    )
+    width = min(reference.width, max_features or reference.width)
+    if reference.is_sparse:
+        check_sparse(place, reference.rows, width, 0, remedy)
+    else:
+        check_shape(place, reference.rows, width, remedy)
+
+
+def _describe(spec: DatasetSpec, left_out: tuple[str, ...]) -> Reference:
+    path = records.locate(spec, left_out)
+    if (record := records.read(path)) is None:
+        with held_back(unless_failing=True) as messages:
+            record = _record(spec, left_out)
+        record["messages"] = messages
+        records.write(path, record)
+    replay(record.pop("messages"))
+    record["layout"] = Layout(**record["layout"])
+    if "given" in record:
+        kind, origin, names = record["given"]
+        record["given"] = Given(kind, origin, record.pop("given_values"), tuple(names))
+    return Reference(spec, left_out, **record)
+
+
+def _record(spec: DatasetSpec, left_out: tuple[str, ...]) -> records.Record:
+    reading = read(spec)
+    dataset = reading.dataset.without_classes(left_out) if left_out else reading.dataset
+    resolved = reading.spec or spec
+    layout = layout_of(reading.table, reading.roles, resolved, dataset, _added_columns(spec))
+    shared = [each.name for each in fields(Reference) if hasattr(dataset, each.name)]
+    record: dict[str, Any] = {name: getattr(dataset, name) for name in shared}
+    record |= {"drop_rare": resolved.drop_rare, "warnings": list(reading.warnings)}
+    record["layout"] = layout.model_dump()
+    if given := record.pop("given"):
+        record |= {"given": (given.kind, given.origin, given.names), "given_values": given.values}
+    return record
+
+
+def _added_columns(spec: DatasetSpec) -> int:
+    """Values that were given row by row are no columns of the user's."""
+    return sum(
+        not isinstance(each, str | int | None) for each in (spec.groups, spec.fold, spec.time)
+    )
+
+
+def _are_equal(one: Given | None, other: Given | None) -> bool:
+    return np.array_equal(one.values, other.values) if one and other else one is other
