@@ -1,12 +1,15 @@
 """`ensdist compare`: rank the methods and test their differences."""
 
 import io
+import math
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from ensdist.cli.analysis_options import analysis_options
 from ensdist.cli.output import console, echo_json, json_option
 from ensdist.errors import InputError
 
@@ -15,90 +18,41 @@ if TYPE_CHECKING:
     from rich.table import Table
 
     from ensdist.stats import Comparison
-
-_ANALYSIS_OPTIONS = (
-    click.option("--metric", help="The metric to compare.  [default: acc, or a table's first]"),
-    click.option("--calibration", help="Compare under this calibration.  [default: none]"),
-    click.option(
-        "--test",
-        type=click.Choice(["nemenyi", "wilcoxon"]),
-        help="The test across datasets.  [default: nemenyi; for two methods, wilcoxon]",
-    ),
-    click.option("--alpha", type=float, help="The level.  [default: the study's, or 0.05]"),
-    click.option("--control", metavar="NAME", help="Test this method against each of the others."),
-    click.option(
-        "--lower-is-better/--higher-is-better",
-        default=None,
-        help="The metric's direction.  [default: its own, or higher]",
-    ),
-    click.option(
-        "--missing",
-        type=click.Choice(["drop-dataset", "drop-method", "rank-last"]),
-        help="What to do where a method lacks scores.  [default: drop-dataset]",
-    ),
-    click.option(
-        "--fold-test",
-        type=click.Choice(["corrected", "paired"]),
-        help="The t-test within a dataset; only the first allows for overlapping folds.",
-    ),
-    click.option(
-        "--test-ratio",
-        type=float,
-        help="Test rows over training rows, for the corrected test.  [default: 1/(folds-1)]",
-    ),
-)
-
-
-def analysis_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The options that `compare` and `report` share."""
-    for option in reversed(_ANALYSIS_OPTIONS):
-        command = option(command)
-    return command
+    from ensdist.stats.analysis import Analysis
 
 
 @click.command()
 @click.argument("source")
 @analysis_options
 @json_option
-def compare(
-    source: str,
-    test: Any,
-    alpha: float | None,
-    control: str | None,
-    fold_test: Any,
-    as_json: bool,
-    **selection: Any,
-) -> None:
+def compare(source: str, columns: Any, as_json: bool, **options: Any) -> None:
     """Rank the methods and test their differences.
 
     SOURCE is a store, or a table of scores: a column for each method, or a row for each score.
     """
-    from ensdist import stats, tables
+    from ensdist.stats.analysis import Analysis
+    from ensdist.tables.source import open_scores, question
 
-    grid = tables.open_scores(source)
-    if grid.sizes["method"] == 1:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every pipe's encoding has Greek letters.
+    analysis = Analysis(**question(open_scores(source, columns), **options))
+    if analysis.grid.sizes["method"] == 1:
+        click.echo("\n".join(analysis.grid.attrs.get("reading", ())), err=True)
         raise InputError(
-            f"{source} has only one method, {grid['method'].item()!r}. A comparison needs two: "
-            "give each method a column, or name it in a column called 'method'."
+            f"{source} has only one method, {analysis.grid['method'].item()!r}. A comparison needs "
+            "two: give each method a column, or name it in a column called 'method'."
         )
-    scores = stats.select_scores(grid, **selection)
-    result = stats.compare(scores, test=test, alpha=alpha, fold_test=fold_test)
-    rivals = None
-    if control is not None:
-        rivals = stats.against_control(
-            scores, control=control, test=test, alpha=alpha, fold_test=fold_test
-        )
+    rivals = None if analysis.control is None else analysis.rivals
     if as_json:
-        for note in result.notes:
+        for note in analysis.comparison.notes:
             click.echo(f"Note: {note}", err=True)
-        echo_json(_as_json(result) | (_control_as_json(result, rivals, control) if control else {}))
+        echo_json(_as_json(analysis) | ({} if rivals is None else _control_as_json(analysis)))
     else:
-        _print(result, rivals)
+        _print(analysis, rivals)
 
 
-def _as_json(result: "Comparison") -> dict[str, Any]:
-    from ensdist.stats import findings
-
+def _as_json(analysis: "Analysis") -> dict[str, Any]:
+    result = analysis.comparison
     scores, omnibus = result.scores, result.friedman
     return {
         "metric": scores.metric,
@@ -116,14 +70,18 @@ def _as_json(result: "Comparison") -> dict[str, Any]:
         "groups": result.groups,
         "pairs": result.pairs.to_dict("records"),
         "missing": scores.gaps.to_dict("records"),
-        "findings": findings(result),
+        "findings": analysis.findings,
         "notes": result.notes,
+        "caveats": [asdict(caveat) for caveat in analysis.caveats],
+        "left_out": analysis.left_out,
+        "reading": analysis.grid.attrs.get("reading", []),
     }
 
 
-def _control_as_json(result: "Comparison", rivals: "pd.DataFrame", control: str) -> dict[str, Any]:
+def _control_as_json(analysis: "Analysis") -> dict[str, Any]:
     from ensdist.stats import critical_difference
 
+    result, rivals, control = analysis.comparison, analysis.rivals, analysis.control
     n, k = result.scores.means.shape
     cd = result.cd and critical_difference(k, n, alpha=result.alpha, test="bonferroni-dunn")
     return {
@@ -134,27 +92,27 @@ def _control_as_json(result: "Comparison", rivals: "pd.DataFrame", control: str)
     }
 
 
-def _print(result: "Comparison", rivals: "pd.DataFrame | None") -> None:
-    from ensdist.stats import findings
-    from ensdist.stats.wording import capitalised, format_p
+def _print(analysis: "Analysis", rivals: "pd.DataFrame | None") -> None:
+    from ensdist.stats.wording import format_p
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # Not every pipe's encoding has Greek letters.
-    scores, screen = result.scores, console()
+    result, screen = analysis.comparison, console()
 
     def say(*lines: str) -> None:
         screen.print("", *lines, sep="\n", soft_wrap=True)
 
-    better = "lower" if scores.lower_is_better else "higher"
-    screen.print(f"{capitalised(scores.title)}, {better} is better; {scores.coverage}.")
-    if result.notes:
-        say(*(f"Note: {note}" for note in result.notes))
-    say(*findings(result), "")
+    if analysis.reading:
+        screen.print(*analysis.reading, "", sep="\n", soft_wrap=True)
+    screen.print(analysis.heading, *analysis.choices, sep="\n", soft_wrap=True)
+    if analysis.caveats:
+        say(*(f"Note: {caveat}" for caveat in analysis.caveats))
+    say(*analysis.findings, "")
     screen.print(_ranking(result))
-    if omnibus := result.friedman:
+    # Of two methods, Friedman's test is a rough form of the sign test, which the findings give.
+    if (omnibus := result.friedman) and len(result.ranks) > 2:
+        f = f"F = {omnibus.f:.3f}" if math.isfinite(omnibus.f) else "one order on every dataset"
         say(
             f"Friedman: chi2 = {omnibus.chi2:.3f}, {format_p(omnibus.p, named=True)}. "
-            f"Iman-Davenport: F = {omnibus.f:.3f}, {format_p(omnibus.f_p, named=True)}."
+            f"Iman-Davenport: {f}, {format_p(omnibus.f_p, named=True)}."
         )
     if result.test != "none":
         cd = f", critical difference {result.cd:.3f}" if result.cd else ""
@@ -178,7 +136,10 @@ def _ranking(result: "Comparison") -> "Table":
         f"{100 * (1 - result.alpha):g}% interval": _spans(board, ".2f"),
         "Mean score": board["mean"].map("{:.4f}".format).replace("nan", "incomplete"),
         "p against best": p.reindex(board.index, fill_value=""),
+        "": ["yours" * (name in result.scores.own_methods) for name in board.index],
     }
+    if len(result.scores.datasets) == 1:
+        del columns["Mean rank"]
     return _table(columns)
 
 

@@ -1,15 +1,12 @@
 """`ensdist export`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
+from ensdist.cli.analysis_options import choice_options
 from ensdist.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
-    import xarray as xr
 
 
 @click.command()
@@ -17,17 +14,22 @@ if TYPE_CHECKING:
 @click.option(
     "--out", required=True, type=click.Path(path_type=Path), help="A .csv or .parquet file."
 )
-def export(store: str, out: Path) -> None:
+@choice_options
+def export(store: str, out: Path, **choices: Any) -> None:
     """Write the cube as a table: one row per trial and calibration."""
+    from ensdist.stats.analysis import Analysis
     from ensdist.store import open_cube
     from ensdist.store.manifest import count_datasets
     from ensdist.tables import write_csv
+    from ensdist.tables.export import export_rows
+    from ensdist.tables.source import open_scores, question
 
     suffix = out.suffix.lower()
     if suffix not in (".csv", ".parquet"):
         raise InputError(f"--out {out}: the name should end in .csv or .parquet.")
     cube = open_cube(store)
-    rows = _rows(cube)
+    analysis = Analysis(**question(open_scores(cube), **choices))
+    rows = export_rows(cube, analysis)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         if suffix == ".csv":
@@ -36,14 +38,7 @@ def export(store: str, out: Path) -> None:
             rows.to_parquet(out, index=False)
     except OSError as error:
         raise InputError(f"--out {out}: {error.strerror or error}. Name another file.") from None
-    datasets = count_datasets(cube.sizes["dataset"], cube.attrs["unavailable"])
+    for note in (*analysis.choices, *analysis.caveats):
+        click.echo(f"Note: {note}", err=True)
+    datasets = count_datasets(analysis.part.sizes["dataset"], analysis.part.attrs["unavailable"])
     click.echo(f"Wrote {len(rows):,} rows to {out}, on {datasets}.")
-
-
-def _rows(cube: "xr.Dataset") -> "pd.DataFrame":
-    from ensdist.cube import SCORE_DIMS, Status
-
-    rows = cube.to_dataframe(dim_order=SCORE_DIMS).reset_index()
-    rows = rows[rows["status"] != Status.NOT_PLANNED].reset_index(drop=True)
-    leading = ["dataset", "method", *SCORE_DIMS[1:], "status"]
-    return rows[[*leading, *rows.columns.difference(leading, sort=False)]]

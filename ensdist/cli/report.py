@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ensdist.cli.compare import analysis_options
+from ensdist.cli.analysis_options import analysis_options
 
 
 @click.command()

@@ -1,22 +1,25 @@
 """The report: one page that leads with the findings, with tables and figures for a paper."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Unpack
 
 from ensdist.errors import InputError
-from ensdist.report.analysis import Analysis
+from ensdist.report.contents import Contents
 from ensdist.report.folder import publish, refuse_to_clobber
 from ensdist.report.page import render
 from ensdist.stats.comparison import Test
 from ensdist.stats.folds import FoldTest
 from ensdist.stats.selection import Selection
+from ensdist.stats.sources import Results
 from ensdist.store import StoreLike
+from ensdist.tables.source import open_scores, question
 
 __all__ = ["write_report"]
 
 
 def write_report(
-    source: StoreLike,
+    source: StoreLike | Results,
     out: str | Path,
     *,
     test: Test | None = None,
@@ -24,6 +27,8 @@ def write_report(
     fold_test: FoldTest | None = None,
     control: str | None = None,
     rope: float | None = None,
+    rename: Mapping[str, str] | None = None,
+    columns: Mapping[str, str] | None = None,
     **selection: Unpack[Selection],
 ) -> Path:
     """Write a report into a folder, and return the path of its `index.html`.
@@ -31,19 +36,30 @@ def write_report(
     Parameters
     ----------
     source
-        A store, or a file with a table of scores.
+        A store, a file with a table of scores, a cube or a DataFrame.
     out
         The folder. An earlier report in it is replaced. Other files are left alone, and if one
         has the name of a report's file, nothing is written.
     test, alpha, fold_test, control, rope, **selection
         As for the functions of `ensdist.stats`. `metric` and `calibration` choose what the
-        findings lead with.
+        findings lead with, and `methods` and `datasets` what the report is about.
+    rename
+        Old name to new, for methods and datasets.
+    columns
+        For a table, a role ("dataset", "method", "repeat", "fold" or "score") to its column.
     """
     if "://" in str(out):
         raise InputError(f"A report is written to a folder on this machine, not to {out}.")
     folder = Path(out).expanduser()
     refuse_to_clobber(folder, ["index.html"])
-    analysis = Analysis(source, selection, test, alpha, fold_test, control, rope)
-    analysis.check()
-    publish(folder, render(analysis))
+    options = {
+        "test": test,
+        "alpha": alpha,
+        "fold_test": fold_test,
+        "control": control,
+        "rope": rope,
+    }
+    contents = Contents(**question(open_scores(source, columns), rename, **options, **selection))
+    contents.check()
+    publish(folder, render(contents))
     return folder / "index.html"

@@ -3,14 +3,11 @@
 from collections.abc import Iterator
 
 from ensdist import __version__
-from ensdist.cube import ALGORITHMS
 from ensdist.phrases import count, listing
-from ensdist.report.analysis import Analysis
-from ensdist.report.opening import filtered
+from ensdist.report.contents import Contents
+from ensdist.report.protocol import describe_protocol
 from ensdist.stats.folds import usable_fold_test
 from ensdist.stats.wins import rule
-from ensdist.stats.wording import calibration_name
-from ensdist.store.manifest import Manifest
 
 #: Whom to cite, each for the words by which the report shows that it used their method.
 REFERENCES = {
@@ -18,6 +15,10 @@ REFERENCES = {
     "Journal of Machine Learning Research 7.",
     "Nadeau-Bengio": "Nadeau, C. and Bengio, Y. (2003). Inference for the generalization error. "
     "Machine Learning 52.",
+    "DeLong": "DeLong, E., DeLong, D. and Clarke-Pearson, D. (1988). Comparing the areas under two "
+    "or more correlated receiver operating characteristic curves. Biometrics 44.",
+    "McNemar": "McNemar, Q. (1947). Note on the sampling error of the difference between "
+    "correlated proportions or percentages. Psychometrika 12.",
     "Bayesian": "Benavoli, A., Corani, G., Demšar, J. and Zaffalon, M. (2017). Time for a change: "
     "a tutorial for comparing multiple classifiers through Bayesian analysis. Journal of Machine "
     "Learning Research 18.",
@@ -29,76 +30,36 @@ REFERENCES = {
 }
 
 
-def methods_paragraph(analysis: Analysis) -> str:
-    scores = analysis.lead.scores
+def methods_paragraph(analysis: Contents) -> str:
+    scores = analysis.scores
     opening = (
         f"We compared {count(len(scores.methods), 'method')} ({listing(scores.methods, most=40)}) "
         f"on {scores.coverage.removeprefix('N = ')}."
     )
-    protocol = _protocol(analysis.manifest) if analysis.manifest else ()
+    caveats = map(str, analysis.caveats)
     closing = f"The analysis was made with ensdist {__version__}."
-    return " ".join([opening, *scores.notes, *protocol, *_statistics(analysis), closing])
-
-
-def _protocol(manifest: Manifest) -> Iterator[str]:
-    settings, methods = manifest.protocol, manifest.methods
-    rows = "each dataset"
-    if settings["holdout"]:
-        rows = "the rest"
-        yield (
-            f"A stratified {100 * settings['holdout']:g}% of each dataset was held out for tuning "
-            "and calibration, and was never trained on or scored."
-        )
-    times = "once" if settings["repeats"] == 1 else f"{settings['repeats']} times"
-    yield (
-        f"On {rows} we ran stratified {settings['folds']}-fold cross-validation {times}, with the "
-        f"same splits for every method (seed {settings['seed']})."
+    protocol = describe_protocol(scores)
+    return " ".join(
+        [opening, *analysis.choices, *protocol, *_statistics(analysis), *caveats, closing]
     )
-    if grouped := [name for name, facts in manifest.datasets.items() if facts.grouped]:
-        yield f"In {listing(grouped)}, the rows of a group stayed on one side of every split."
-    yield (
-        "Within each training fold, missing numbers were replaced by the median and categories "
-        "were one-hot encoded."
-    )
-    if wide := filtered(manifest):
-        where = "within each training fold"
-        if settings["selection"] == "all":
-            where = "on all rows, which leaks test labels and inflates their scores"
-        yield (
-            f"Of {listing(wide)} we kept the {settings['max_features']} features of highest "
-            f"signal-to-noise ratio, ranked {where}."
-        )
-    if raw := [name for name, record in methods.items() if record.raw]:
-        yield f"{listing(raw)} saw the columns without this preparation."
-    built_in = set(ALGORITHMS) - {"CART"}
-    if any(record.origin in built_in for record in methods.values()):
-        own = [
-            f"{name}: {record.params['n_estimators']}"
-            for name, record in methods.items()
-            if record.origin in built_in
-            and record.params.get("n_estimators", settings["trees"]) != settings["trees"]
-        ]
-        exceptions = f" ({', '.join(own)})" if own else ""
-        yield f"The built-in ensembles had up to {settings['trees']} trees{exceptions}."
-    if tuned := [name for name, record in methods.items() if record.tune]:
-        yield f"We tuned {listing(tuned)} once per dataset, by accuracy on the holdout."
-    if fitted := [calibration_name(name) for name in manifest.calibrations if name != "none"]:
-        yield f"For {listing(fitted)} calibration, each fold's model was calibrated on the holdout."
 
 
-def _statistics(analysis: Analysis) -> Iterator[str]:
-    lead = analysis.lead
-    metrics = dict.fromkeys(metric for _, metric in analysis.main)
+def _statistics(analysis: Contents) -> Iterator[str]:
+    lead = analysis.comparison
+    metrics = dict.fromkeys([lead.scores.metric, *(metric for _, metric in analysis.main)])
     names = listing(analysis.grid[metric].attrs.get("long_name", metric) for metric in metrics)
-    yield f"On each dataset the methods were ranked by their mean {names}."
+    where = "The" if analysis.is_single else "On each dataset the"
+    yield f"{where} methods were ranked by their mean {names}."
     if lead.friedman:
         yield (
             "Mean ranks were compared by Friedman's test without a correction for ties, and by "
             "Iman and Davenport's F."
         )
-    if lead.test != "none":
-        yield f"Pairs were compared by the {lead.caption}."
+    if lead.test == "none":
+        return
+    yield f"Pairs were compared by the {lead.caption}."
+    if not analysis.is_single:
         yield rule(lead.scores, usable_fold_test(lead.scores, analysis.fold_test), lead.alpha)
-    if analysis.control is not None and lead.test != "none":
+    if analysis.control is not None:
         test = analysis.rivals.attrs["test"]
         yield f"{analysis.control} was tested against the rest by the {test}."

@@ -4,23 +4,28 @@ import base64
 import io
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import matplotlib.style
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from ensdist import __version__
+from ensdist.cube import Status
 from ensdist.errors import InputError
 from ensdist.phrases import count
 from ensdist.report import opening
-from ensdist.report.analysis import Analysis
+from ensdist.report.contents import Contents
+from ensdist.report.exhibit import Exhibit
 from ensdist.report.methods import REFERENCES, methods_paragraph
-from ensdist.report.sections import SECTIONS, Blocks, Exhibit, headline
+from ensdist.report.outline import Section, outline
+from ensdist.report.sections import headline
 from ensdist.stats.wording import coverage
 from ensdist.tables import latex, write_csv
+from ensdist.tables.csv import heading_column
 from ensdist.tables.table import Table
 
 _DPI = 160
@@ -36,54 +41,66 @@ class Picture:
     description: str
     png: str
     width: int
+    folded: bool
 
 
 @dataclass
 class Draft:
     """The report's files by relative path, as far as they have been made."""
 
-    analysis: Analysis
+    analysis: Contents
     files: dict[str, bytes] = field(default_factory=dict)
     #: The reason, and the sections that it leaves out.
     left_out: dict[str, list[str]] = field(default_factory=dict)
     #: All captions, which show whose methods were used.
     captions: list[str] = field(default_factory=list)
 
-    def add(self, title: str, section: Callable[[Analysis], Blocks]) -> list[object]:
+    def add(self, title: str, section: Section) -> list[object]:
         """Make a section's files, one figure at a time, and return what the page shows of it."""
         shown: list[object] = []
         try:
             for block in section(self.analysis):
-                shown.append(block if isinstance(block, str) else self._save(block))
+                shown.append(self._save(block) if isinstance(block, Exhibit) else block)
         except InputError as reason:
             self.left_out.setdefault(str(reason), []).append(f"Part of {title}" if shown else title)
         return shown
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """As each table's files carry them."""
+        return [caveat.line for caveat in self.analysis.caveats]
+
+    def _latex(self, table: Table, name: str) -> str:
+        comments = "".join(f"% {latex.escape(line)}\n" for line in self.caveats)
+        return comments + latex.to_latex(table, name)
 
     def _save(self, exhibit: Exhibit) -> Exhibit | Picture:
         name, content = exhibit.name, exhibit.content
         if isinstance(content, Table):
             self.captions.append(f"{content.title} {content.caption}")
-            self.files[f"tables/{name}.tex"] = latex.to_latex(content, name).encode()
-            self.files[f"tables/{name}.csv"] = _csv(content)
+            self.files[f"tables/{name}.tex"] = self._latex(content, name).encode()
+            self.files[f"tables/{name}.csv"] = _csv(content, self.caveats)
             return exhibit
         self.captions.append(description := str(content.get_label()))
         # Without a date, the same results give the same bytes.
         self.files[f"figures/{name}.pdf"] = _image(content, "pdf", {"CreationDate": None})
         self.files[f"figures/{name}.png"] = png = _image(content, "png", {})
         width = round(content.get_figwidth() * 108)
-        return Picture(name, description, base64.b64encode(png).decode(), width)
+        return Picture(name, description, base64.b64encode(png).decode(), width, exhibit.folded)
 
 
-def render(analysis: Analysis) -> dict[str, bytes]:
+def render(analysis: Contents) -> dict[str, bytes]:
     """Every file of the report, by its path within the report's folder."""
     draft = Draft(analysis)
     with matplotlib.style.context(_STYLE):  # type: ignore[arg-type]
         lead = draft.add("Findings", headline)
-        sections = {title: draft.add(title, section) for title, section in SECTIONS.items()}
+        sections = {
+            title: draft.add(title, section) for title, section in outline(analysis).items()
+        }
     tables = [name for name in draft.files if name.endswith(".tex")]
-    paragraph = ""
+    paragraph, own = "", []
     with suppress(InputError):  # Nothing has finished, and the caveats say so.
-        paragraph = methods_paragraph(analysis)
+        paragraph, own = methods_paragraph(analysis), analysis.scores.own_methods
         draft.files["methods.txt"] = f"{paragraph}\n".encode()
         draft.files["methods.tex"] = f"{latex.escape(paragraph)}\n".encode()
     draft.files["tables.tex"] = latex.document(tables).encode()
@@ -98,13 +115,15 @@ def render(analysis: Analysis) -> dict[str, bytes]:
     environment.filters["anchor"] = lambda title: re.sub(r"\W+", "-", title.lower())
     used = " ".join(draft.captions)
     page = environment.get_template("page.html").render(
-        name=analysis.grid.attrs["name"],
+        name=analysis.grid.attrs.get("name") or "Scores",
         scope=_scope(analysis),
         findings=opening.findings(analysis),
-        caveats=opening.caveats(analysis),
+        caveats=analysis.caveats,
+        choices=[*analysis.reading, *analysis.choices],
+        own=own,
         lead=lead,
         sections={title: blocks for title, blocks in sections.items() if blocks},
-        left_out=draft.left_out,
+        left_out=draft.left_out | opening.omissions(analysis),
         methods=paragraph,
         references=sorted(text for words, text in REFERENCES.items() if words in used),
         version=__version__,
@@ -112,21 +131,27 @@ def render(analysis: Analysis) -> dict[str, bytes]:
     return draft.files | {"index.html": page.encode()}
 
 
-def _scope(analysis: Analysis) -> str:
-    grid = analysis.grid
+def _scope(analysis: Contents) -> str:
+    grid = analysis.part
     present = grid.sizes["dataset"]
     datasets = coverage(present, present + len(grid.attrs.get("unavailable", ())))
     parts = [count(grid.sizes["method"], "method"), datasets.removeprefix("N = ")]
     if analysis.manifest:
-        protocol = analysis.manifest.protocol
-        parts.append(f"{count(protocol['repeats'], 'repeat')} of {protocol['folds']} folds")
+        planned = (grid["status"] != Status.NOT_PLANNED).any("method")
+        repeats, folds = planned.any("fold").sum("repeat"), planned.any("repeat").sum("fold")
+        parts.append(f"{_span(repeats.values, 'repeat')} of {_span(folds.values, 'fold')}")
     return " · ".join(parts)
 
 
-def _csv(table: Table) -> bytes:
-    """The table's numbers. CSV has no place for a caption, so it heads a last column."""
+def _span(numbers: Collection[int], noun: str) -> str:
+    least, most = min(numbers, default=0), max(numbers, default=0)
+    return f"{least} to " * int(least < most) + count(most, noun)
+
+
+def _csv(table: Table, caveats: list[str]) -> bytes:
+    """The table's numbers. CSV has no place for a caption or a caveat, so they head a column."""
     buffer = io.StringIO()
-    captions = [table.caption, *[""] * len(table.data)][: len(table.data)]
+    captions = heading_column([table.caption, *caveats], len(table.data))
     write_csv(table.data.assign(caption=captions), buffer)
     return buffer.getvalue().encode()
 

@@ -5,7 +5,9 @@
 `attrs["caption"]` names its test, alpha and N.
 """
 
+from ensdist.stats.analysis import caveats
 from ensdist.stats.bayes import bayesian_correlated_t, bayesian_signed_rank
+from ensdist.stats.caveat import Caveat
 from ensdist.stats.comparison import Comparison, compare
 from ensdist.stats.control import against_control
 from ensdist.stats.diagnostics import fit_cost, kappa_error, relative_movement
@@ -26,6 +28,7 @@ from ensdist.stats.sources import by_method
 from ensdist.stats.wins import dominating, win_tie_loss
 
 __all__ = [
+    "Caveat",
     "Comparison",
     "Scores",
     "against_control",
@@ -35,6 +38,7 @@ __all__ = [
     "bias_variance",
     "by_method",
     "calibration_effect",
+    "caveats",
     "compare",
     "critical_difference",
     "dataset_ranks",

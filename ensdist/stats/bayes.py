@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import stats
 
 from ensdist.errors import InputError
-from ensdist.stats.folds import fold_differences, require_fold_test
+from ensdist.stats.folds import fold_differences, name_fold_test, require_fold_test
 from ensdist.stats.paired import NOISE, subtract
 from ensdist.stats.scores import Scores
 from ensdist.stats.selection import Selection, as_scores
@@ -84,7 +84,8 @@ def bayesian_correlated_t(
 ) -> pd.DataFrame:
     """On each dataset, the probabilities that `a` is better than, equivalent to or worse than `b`.
 
-    The posterior is the Student distribution of the corrected t-test, so this needs folds.
+    The posterior is the Student distribution of the corrected t-test, so this needs folds. On a
+    single split it is the distribution of the test on its rows.
 
     Parameters
     ----------
@@ -111,8 +112,10 @@ def bayesian_correlated_t(
     better, worse = mass_beyond(1), mass_beyond(-1)
     masses = np.column_stack([better, np.maximum(1 - better - worse, 0), worse])
     frame = pd.DataFrame(masses, scores.means.index, OUTCOMES)
+    form = f", from the {name_fold_test(scores, test)}" * bool(scores.by_row)
     frame.attrs["caption"] = (
-        f"Bayesian correlated t-test for {scores.title}, rope ±{rope:g}, {scores.coverage}."
+        f"Bayesian correlated t-test for {scores.title}{form}, rope ±{rope:g}, "
+        f"{coverage(frame['better'].count(), scores.n_asked)}."
     )
     return frame
 

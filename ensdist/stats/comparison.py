@@ -1,5 +1,6 @@
 """All methods against each other, by the test that suits the number of methods and datasets."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal, Unpack, get_args
 
@@ -9,15 +10,21 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from ensdist.errors import InputError, suggest
-from ensdist.phrases import count
-from ensdist.stats.folds import FoldTest, fold_values, usable_fold_test, why_no_fold_test
+from ensdist.stats.caveat import Caveat
+from ensdist.stats.folds import (
+    FoldTest,
+    fold_differences,
+    name_fold_test,
+    row_tests,
+    usable_fold_test,
+)
 from ensdist.stats.groups import Bar, find_groups, place_bars
+from ensdist.stats.limits import limits_of
 from ensdist.stats.paired import (
     Floats,
     holm,
     mean_difference,
     sign_test,
-    signed_rank_can_reject,
     signed_rank_test,
     subtract,
     tally,
@@ -27,6 +34,7 @@ from ensdist.stats.ranks import (
     critical_difference,
     dataset_ranks,
     friedman,
+    least_p,
     mean_ranks,
     nemenyi_p,
     rank_error,
@@ -44,7 +52,8 @@ class Comparison:
     """The result of `compare`."""
 
     scores: Scores
-    #: "nemenyi" or "wilcoxon"; on one dataset "corrected" or "paired"; or "none".
+    #: "nemenyi" or "wilcoxon"; on one dataset "corrected" or "paired", and on one split "delong",
+    #: "mcnemar" or "bootstrap"; or "none".
     test: str
     alpha: float
     #: Method to mean rank, best first.
@@ -57,8 +66,13 @@ class Comparison:
     pairs: pd.DataFrame
     #: Sets of two or more methods that the test does not tell apart.
     groups: tuple[tuple[str, ...], ...]
-    #: The scores' notes, and what limits this test.
-    notes: tuple[str, ...]
+    #: The scores' caveats, and what limits this test.
+    caveats: tuple[Caveat, ...]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The caveats as text."""
+        return tuple(map(str, self.caveats))
 
     @property
     def best(self) -> str:
@@ -80,6 +94,18 @@ class Comparison:
         """The test, alpha and N."""
         return describe_test(self.scores, self.test, self.alpha, len(self.pairs))
 
+    def pair(self, a: str, b: str) -> pd.Series:
+        """The row of `pairs` for two methods, as `a` sees it."""
+        found = self.pairs[self.pairs["a"].isin([a, b]) & self.pairs["b"].isin([a, b])]
+        if found.empty:
+            raise InputError(f"{a} and {b} were not tested against each other.")
+        row = found.iloc[0]
+        if row["a"] == a:
+            return row
+        mirrored = row.rename({"a": "b", "b": "a", "wins": "losses", "losses": "wins"})
+        mirrored["difference"] *= -1
+        return mirrored
+
 
 def compare(
     source: Source,
@@ -97,7 +123,8 @@ def compare(
         As for `select_scores`.
     test
         "nemenyi" on mean ranks, or "wilcoxon" with Holm's adjustment. By default Nemenyi's, and
-        Wilcoxon's for two methods. On one dataset neither applies, and the folds are tested.
+        Wilcoxon's for two methods. On one dataset neither applies, and its folds or rows are
+        tested, as by `fold_tests`.
     alpha
         By default the study's, or 0.05.
     fold_test
@@ -129,12 +156,14 @@ def compare(
     alike = np.ones((k, k), dtype=bool)
     alike[first, second] = alike[second, first] = pairs["winner"] == ""
     omnibus = friedman(scores) if min(n, k) > 1 else None
-    notes = [*scores.notes, *_limits(scores, used, alpha, len(pairs))]
+    limits = limits_of(scores, used, alpha, len(pairs))
     if k > 2 and omnibus and omnibus.p > alpha and not alike.all():
-        notes.append(
-            "Friedman's test finds no difference, so Demsar's procedure would stop before the "
-            "pairs. They are shown, adjusted for their number; treat them with caution."
+        limits.append(
+            f"For {scores.title}, Friedman's test finds no difference, so Demsar's procedure would "
+            "stop before the pairs. They are shown, adjusted for their number; treat them with "
+            "caution."
         )
+    caveats = (Caveat("test", text, scores.metric, scores.calibration) for text in limits)
     return Comparison(
         scores=scores,
         test=used,
@@ -144,7 +173,7 @@ def compare(
         cd=critical_difference(k, n, alpha=alpha) if used == "nemenyi" else None,
         pairs=pairs,
         groups=find_groups(ranks.index.tolist(), alike),
-        notes=tuple(notes),
+        caveats=(*scores.caveats, *caveats),
     )
 
 
@@ -155,7 +184,8 @@ def choose_test(scores: Scores, test: Test | None, fold_test: FoldTest | None) -
     if k == 1:
         return "none"
     if n == 1:
-        return usable_fold_test(scores, fold_test or "corrected")
+        used = usable_fold_test(scores, fold_test or "corrected")
+        return rows.test if (rows := row_tests(scores).get(0)) else used
     return test or ("wilcoxon" if k == 2 else "nemenyi")
 
 
@@ -163,7 +193,8 @@ def describe_test(scores: Scores, test: str, alpha: float, n_pairs: int) -> str:
     if test == "none":
         return f"no test, {scores.coverage}"
     adjusted = " with Holm's adjustment" if test != "nemenyi" and n_pairs > 1 else ""
-    return f"{TEST_NAMES[test]}{adjusted}, {ALPHA} = {alpha:g}, {scores.coverage}"
+    name = name_fold_test(scores, test) if len(scores.datasets) == 1 else TEST_NAMES[test]
+    return f"{name}{adjusted}, {ALPHA} = {alpha:g}, {scores.coverage}"
 
 
 def judge_pairs(
@@ -177,7 +208,8 @@ def judge_pairs(
         lead = raw = adjusted = np.empty(0)
     else:
         lead, raw = _unadjusted(scores, a, b, test)
-        adjusted = nemenyi_p(lead, len(names)) if test == "nemenyi" else holm(raw)
+        n, k = scores.means.shape
+        adjusted = np.maximum(nemenyi_p(lead, k), least_p(k, n)) if test == "nemenyi" else holm(raw)
     return pd.DataFrame(
         {
             "a": names[a],
@@ -201,38 +233,10 @@ def _unadjusted(
     if test in ("nemenyi", "ranks"):
         ranks = dataset_ranks(scores).to_numpy().mean(axis=0)
         z = (ranks[b] - ranks[a]) / rank_error(k, n)
-        return z, 2 * stats.norm.sf(np.abs(z))
+        return z, np.maximum(2 * stats.norm.sf(np.abs(z)), least_p(k, n) / math.comb(k, 2))
     if test == "wilcoxon":
         plus, minus, p = signed_rank_test(merit[a], merit[b])
         return plus - minus, p
-    folds = fold_values(scores)[:, 0]
-    ratio = scores.test_ratio.iloc[0] if test == "corrected" else 0
-    p = mean_difference(folds[a], folds[b], test_ratio=ratio).p
+    p = fold_differences(scores, a, b, test).p[:, 0]
     # A method that ranks last for lack of scores gives no evidence on a single dataset.
     return subtract(merit[a, 0], merit[b, 0]), np.nan_to_num(p, nan=1)
-
-
-def _limits(scores: Scores, test: str, alpha: float, n_pairs: int) -> list[str]:
-    """What the reader should know about the reach of this test on this much data."""
-    n, k = scores.means.shape
-    if k == 1:
-        return ["There is only one method, so nothing is tested."]
-    if test == "none":
-        return [
-            f"Nothing is tested on this single dataset. {why_no_fold_test(scores, 'corrected')}"
-        ]
-    if n == 1:
-        return [
-            f"With one dataset its folds are tested, and the result holds for {scores.datasets[0]} "
-            "alone. Friedman's test needs several datasets."
-        ]
-    if test == "nemenyi":
-        hopeless = critical_difference(k, n, alpha=alpha) > k - 1
-    else:
-        hopeless = not signed_rank_can_reject(n, n_pairs, alpha)
-    if not hopeless:
-        return []
-    return [
-        f"{count(n, 'dataset')} are too few for this test to tell any of {k} methods apart at "
-        f"{ALPHA} = {alpha:g}, whatever their scores. Add datasets, or compare fewer methods."
-    ]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ensdist.errors import InputError
 from ensdist.stats.comparison import Test, choose_test, describe_test, judge_pairs
-from ensdist.stats.folds import FoldTest, fold_values, why_no_fold_test
+from ensdist.stats.folds import FoldTest, fold_differences, why_no_fold_test
 from ensdist.stats.paired import mean_difference
 from ensdist.stats.ranks import mean_ranks
 from ensdist.stats.scores import Scores
@@ -65,13 +65,13 @@ def against_control(
     frame = frame.drop(columns="a").rename(columns={"b": "rival"}).set_index("rival")
 
     if len(scores.datasets) > 1:
-        values, ratio = scores.means.to_numpy().T, 0
+        means = scores.means.to_numpy().T
+        change = mean_difference(means[own], means[rivals])
     else:
-        values = fold_values(scores)[:, 0]
-        ratio = scores.test_ratio.iloc[0] if used == "corrected" else 0
-    low, high = mean_difference(values[own], values[rivals], test_ratio=ratio).interval(alpha)
-    frame.insert(1, "low", low)
-    frame.insert(2, "high", high)
+        change = fold_differences(scores, own, rivals, used)
+    low, high = change.interval(alpha)
+    frame.insert(1, "low", low.ravel())
+    frame.insert(2, "high", high.ravel())
     frame["verdict"] = [_verdict(scores, control, row) for row in frame.itertuples()]
     frame.attrs["test"] = describe_test(scores, used, alpha, len(rivals))
     frame.attrs["caption"] = (

@@ -8,9 +8,12 @@ import xarray as xr
 
 from ensdist.cube import Status
 from ensdist.errors import InputError
+from ensdist.phrases import listing
+from ensdist.scores.grid import GRID_TRIAL_DIMS
 from ensdist.stats.effects import base_twins
-from ensdist.stats.grid import GRID_TRIAL_DIMS
+from ensdist.stats.origin import origin_of
 from ensdist.stats.paired import Floats
+from ensdist.stats.scores import Scores
 from ensdist.stats.selection import Selection, select_scores
 from ensdist.stats.sources import Results, by_method
 from ensdist.stats.wording import coverage
@@ -69,7 +72,7 @@ def relative_movement(source: Results) -> pd.DataFrame:
     {'kappa': 0.25, 'error': -0.25}
     """
     grid = by_method(source)
-    centroids, twins = kappa_error(grid), base_twins(grid)
+    centroids, twins = kappa_error(grid), base_twins(grid, origin_of(grid))
 
     def on(base: str) -> pd.DataFrame:
         own = centroids[centroids.index.isin(twins[base], level="method")]
@@ -125,9 +128,37 @@ def fit_cost(source: Results, **selection: Unpack[Selection]) -> pd.DataFrame:
     frame = frame.sort_values("seconds")
     frame.attrs["caption"] = (
         f"Mean {scores.title} against seconds a fit (geometric mean over datasets, without "
-        f"tuning); no test, {scores.coverage}."
+        f"tuning); no test, {scores.coverage}.{_left_out(scores, frame)}{_elsewhere(scores, frame)}"
+    )
+    frame.attrs["finding"] = (
+        "The Pareto front, where no other method is both faster and better, holds "
+        f"{listing(frame.index[frame['pareto']])}.{_elsewhere(scores, frame)} "
+        "Times depend on the machines and on what else they were doing."
     )
     return frame
+
+
+def _left_out(scores: Scores, frame: pd.DataFrame) -> str:
+    names = [name for name in scores.methods if name not in frame.index]
+    return f" Left out, for lack of a score or a time on some dataset: {listing(names)}." * bool(
+        names
+    )
+
+
+def _elsewhere(scores: Scores, frame: pd.DataFrame) -> str:
+    """A warning if the times come from more than one study, and so from more than one machine."""
+    records = scores.origin.manifest.methods if scores.origin else {}
+    runs: dict[str, list[str]] = {}
+    for name in filter(records.__contains__, frame.index):
+        reuse = records[name].reused
+        place = f"in {reuse.study}{f' ({reuse.machine})' * bool(reuse.machine)}" if reuse else ""
+        runs.setdefault(place or "in this study", []).append(name)
+    if len(runs) < 2:
+        return ""
+    where = "; ".join(f"{listing(names, most=3)} {place}" for place, names in runs.items())
+    return (
+        f" These times were taken on different machines or days, and compare only roughly: {where}."
+    )
 
 
 def _means(grid: xr.Dataset, name: str) -> Floats:

@@ -1,5 +1,6 @@
 """What changing one thing does to each method: the base learner, or the calibration."""
 
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
@@ -7,13 +8,16 @@ import pandas as pd
 import xarray as xr
 
 from ensdist.errors import InputError
+from ensdist.stats.changes import measure_change
 from ensdist.stats.folds import FoldTest, outcomes, usable_fold_test
 from ensdist.stats.grid import families_of
-from ensdist.stats.paired import Floats, holm, mean_difference, signed_rank_test, subtract, tally
+from ensdist.stats.origin import Origin
+from ensdist.stats.paired import subtract, tally
+from ensdist.stats.scores import Scores
 from ensdist.stats.selection import Selection, as_scores, select_scores
 from ensdist.stats.sources import Results, Source, by_method
-from ensdist.stats.wins import count_wins, rule
-from ensdist.stats.wording import ALPHA, TEST_NAMES, calibration_name, coverage
+from ensdist.stats.wins import count_wins, rule, win_rule
+from ensdist.stats.wording import calibration_name, capitalised
 
 
 def base_effect(
@@ -37,7 +41,8 @@ def base_effect(
         `difference` with its t-interval `low` to `high`; Wilcoxon's `p`, Holm-adjusted over the
         algorithms, and the `shift` that it shows (1 up, -1 down, 0 none); ET's `wins`, `ties` and
         `losses` as in the paper's Table 4; and whether by the sign test ET `beats` DT or is
-        `beaten`.
+        `beaten`. All are of the `n` datasets on which both have scores. On one dataset, the
+        interval and `p` are those of the corrected test of `fold_tests`.
 
     Examples
     --------
@@ -47,15 +52,26 @@ def base_effect(
     """
     scores = as_scores(source, **selection)
     alpha, test = scores.level(alpha), usable_fold_test(scores, fold_test)
-    twins = base_twins(scores.folds)
+    twins = base_twins(scores.folds, scores.origin)
     et, dt = (scores.means.columns.get_indexer(twins[base]) for base in ("et", "dt"))
+    change = measure_change(
+        scores,
+        scores,
+        pd.DataFrame({"before": dt, "after": et}, twins.index),
+        alpha,
+        what=f"{scores.title} from DT to ET",
+        claim=f"Extremely randomised trees improve mean {scores.title}",
+    )
     means = scores.means.to_numpy().T
     results = np.concatenate([outcomes(scores, a, [b], test) for a, b in zip(et, dt, strict=True)])
+    results = np.where(np.isnan(means[et] + means[dt]), np.nan, results)
     wins = count_wins(results, alpha).assign(beaten=count_wins(-results, alpha)["beats"])
-    parts = [_change(means[dt], means[et], alpha), wins]
-    frame = twins.join([part.set_index(twins.index) for part in parts])
-    frame.attrs["caption"] = f"ET against DT for {scores.title}. {rule(scores, test, alpha)}"
-    frame.attrs["change"] = _caption(f"{scores.title} from DT to ET", alpha, scores.coverage)
+    frame = twins.join([change, wins.set_index(twins.index)])
+    counting = rule(scores, test, alpha)
+    if np.isnan(means).any():
+        counting = f"{win_rule(scores, test)} The sign test is one-sided; {change.attrs['n']}."
+    caption = f"ET against DT for {scores.title}. {counting}"
+    frame.attrs = change.attrs | {"caption": caption, "rule": counting}
     return frame
 
 
@@ -74,7 +90,7 @@ def calibration_effect(
     Returns
     -------
     pandas.DataFrame
-        By method: `before`, `after`, `difference`, `low`, `high`, `p` and `shift` as in
+        By method: `before`, `after`, `difference`, `low`, `high`, `p`, `shift` and `n` as in
         `base_effect`, and calibration's `wins`, `ties` and `losses` by the datasets' means.
 
     Examples
@@ -93,65 +109,60 @@ def calibration_effect(
             'Run the study with calibrations = ["none", "isotonic"].'
         )
     wanted = selection.get("calibration")
-    selection["calibration"] = others[0] if wanted in (None, "none") else wanted
-    calibrated = select_scores(grid, **selection)
-    selection["calibration"] = "none"
-    plain = select_scores(grid, **selection)
-    alpha = plain.level(alpha)
-    before, after = plain.means.align(calibrated.means, join="inner")
-    old, new = before.to_numpy().T, after.to_numpy().T
-    frame = _change(old, new, alpha).assign(**tally(plain.sign * subtract(new, old)))
-    frame.index = before.columns
-    what = (
-        f"{grid[plain.metric].attrs.get('long_name', plain.metric)} with "
-        f"{calibration_name(calibrated.calibration)} calibration"
+    calibration = others[0] if wanted in (None, "none") else wanted
+
+    def select(**narrower: Unpack[Selection]) -> list[Scores]:
+        names = ("none", calibration)
+        return [select_scores(grid, **selection | narrower | {"calibration": c}) for c in names]
+
+    plain, calibrated = select()
+    common = plain.means.align(calibrated.means, join="inner")[0]
+    if not common.shape == plain.means.shape == calibrated.means.shape:
+        shared = select(datasets=common.index.tolist(), methods=common.columns.tolist())
+        plain, calibrated = (replace(scores, n_asked=plain.n_asked) for scores in shared)
+    name = grid[plain.metric].attrs.get("long_name", plain.metric)
+    kind = f"{calibration_name(calibrated.calibration)} calibration"
+    positions = np.arange(len(plain.methods))
+    change = measure_change(
+        plain,
+        calibrated,
+        pd.DataFrame({"before": positions, "after": positions}, plain.means.columns),
+        plain.level(alpha),
+        what=f"{name} with {kind}",
+        claim=f"{capitalised(kind)} improves the {name}",
     )
-    frame.attrs["caption"] = _caption(what, alpha, coverage(len(before), plain.n_asked))
-    frame.attrs["change"] = frame.attrs["caption"]
+    gains = plain.sign * subtract(calibrated.means.to_numpy().T, plain.means.to_numpy().T)
+    frame = change.assign(**tally(gains))
+    frame.attrs["caption"] = frame.attrs["change"]
     return frame
 
 
-def base_twins(grid: xr.Dataset | xr.DataArray) -> pd.DataFrame:
-    """By algorithm, the names `et` and `dt` of its two methods."""
-    names = {family: method for method, family in families_of(grid).items()}
+def base_twins(grid: xr.Dataset | xr.DataArray, origin: Origin | None) -> pd.DataFrame:
+    """By algorithm, the names `et` and `dt` of its two methods.
+
+    Methods that a study named itself are twins if they are one built-in algorithm with the same
+    settings. They are listed under the algorithm of the one on DT.
+    """
+    families = families_of(grid)
+    records = origin.manifest.methods if origin else {}
+
+    def settings(method: str) -> object:
+        if (record := records.get(method)) is None:
+            return method
+        params = {key: value for key, value in record.params.items() if key != "base"}
+        return record.origin, params, record.tune, record.raw
+
+    on_dt = {algorithm: name for name, (algorithm, base) in families.items() if base == "DT"}
+    on_et = {algorithm: name for name, (algorithm, base) in families.items() if base == "ET"}
     twins = {
-        algorithm: (name, names[algorithm, "DT"])
-        for (algorithm, base), name in names.items()
-        if base == "ET" and (algorithm, "DT") in names
+        algorithm: (et, on_dt[algorithm]) for algorithm, et in on_et.items() if algorithm in on_dt
     }
+    for et in (on_et[algorithm] for algorithm in on_et if algorithm not in on_dt):
+        alike = (name for name, dt in on_dt.items() if settings(dt) == settings(et))
+        if algorithm := next((name for name in alike if name not in twins), None):
+            twins[algorithm] = (et, on_dt[algorithm])
     if not twins:
         raise InputError(
             "No algorithm has scores on both base learners. Add a pair such as Bag and BagET."
         )
     return pd.DataFrame.from_dict(twins, "index", columns=["et", "dt"]).rename_axis("algorithm")
-
-
-def _change(before: Floats, after: Floats, alpha: float) -> pd.DataFrame:
-    """The change in each row of (methods, datasets) means, on the datasets that have both."""
-    both = ~np.isnan(before + after)
-    change = mean_difference(after, before)
-    low, high = change.interval(alpha)
-    tests = [
-        signed_rank_test(new[None, known], old[None, known])
-        for new, old, known in zip(after, before, both, strict=True)
-    ]
-    plus, minus, p = np.concatenate(tests, axis=1)
-    p = holm(p)
-    return pd.DataFrame(
-        {
-            "before": pd.DataFrame(before).where(both).mean(axis=1),
-            "after": pd.DataFrame(after).where(both).mean(axis=1),
-            "difference": change.mean,
-            "low": low,
-            "high": high,
-            "p": p,
-            "shift": np.where(p <= alpha, np.sign(plus - minus), 0).astype(int),
-        }
-    )
-
-
-def _caption(what: str, alpha: float, n: str) -> str:
-    return (
-        f"Change in {what}, with unadjusted {100 * (1 - alpha):g}% t-intervals: "
-        f"{TEST_NAMES['wilcoxon']} with Holm's adjustment, {ALPHA} = {alpha:g}, {n}."
-    )

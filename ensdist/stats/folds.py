@@ -1,5 +1,6 @@
-"""Differences within one dataset, judged from its folds."""
+"""Differences within one dataset, judged from its folds, or from the rows of its one split."""
 
+from dataclasses import asdict
 from typing import Literal, Unpack, get_args
 
 import numpy as np
@@ -7,11 +8,13 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ensdist.errors import InputError, suggest
-from ensdist.stats.paired import Floats, MeanDifference, mean_difference, subtract
+from ensdist.phrases import listing
+from ensdist.stats.paired import MeanDifference, mean_difference, subtract
+from ensdist.stats.rows import RowScores
 from ensdist.stats.scores import Scores
 from ensdist.stats.selection import Selection, as_scores
 from ensdist.stats.sources import Source
-from ensdist.stats.wording import ALPHA, TEST_NAMES
+from ensdist.stats.wording import ALPHA, TEST_NAMES, coverage
 
 FoldTest = Literal["corrected", "paired"]
 
@@ -30,6 +33,9 @@ def fold_tests(
 ) -> pd.DataFrame:
     """Test two methods on each dataset by itself.
 
+    Repeats of one split count once. A dataset with a single split is tested on its rows: by
+    DeLong's test for the AUC, McNemar's for accuracy, and otherwise a paired bootstrap.
+
     Parameters
     ----------
     source, **selection
@@ -46,7 +52,7 @@ def fold_tests(
     -------
     pandas.DataFrame
         By dataset: the means `a` and `b`, their `difference` (a - b) from `low` to `high`, `p`,
-        and the `outcome` for a: "win", "tie" or "loss".
+        and the `outcome` for a: "win", "tie", "loss", or "incomplete" if either lacks scores.
 
     Examples
     --------
@@ -64,9 +70,15 @@ def fold_tests(
     frame = pd.DataFrame({"a": scores.means[a], "b": scores.means[b]})
     frame = frame.assign(**{name: values[0] for name, values in columns.items()})
     frame["outcome"] = np.array(["tie", "win", "loss"])[outcomes(scores, i, [j], test, alpha)[0]]
+    untested = frame["p"].isna()
+    frame.loc[untested, "outcome"] = "incomplete"
+    frame.attrs["test"] = name_fold_test(scores, test)
+    lacking = (
+        f" No test on {listing(frame.index[untested])}, for lack of scores." * untested.any().item()
+    )
     frame.attrs["caption"] = (
-        f"{a} against {b} for {scores.title}: {TEST_NAMES[test]}, {ALPHA} = {alpha:g}, "
-        f"{scores.coverage}."
+        f"{a} against {b} for {scores.title}: {frame.attrs['test']}, {ALPHA} = {alpha:g}, "
+        f"{coverage(len(frame) - untested.sum(), scores.n_asked)}.{lacking}"
     )
     return frame
 
@@ -86,13 +98,11 @@ def require_fold_test(scores: Scores, wanted: str | None) -> str:
 
 
 def why_no_fold_test(scores: Scores, test: str) -> str:
-    """What the scores lack for a test on folds; empty if nothing."""
-    if (~np.isnan(fold_values(scores))).sum(axis=-1).max(axis=0).min() < 2:
-        return (
-            "A test within a dataset needs a score for each of several folds. "
-            "Give them in a column named 'fold'."
-        )
-    if test == "corrected" and scores.test_ratio.isna().any():
+    """What the scores lack for a test within every dataset; empty if nothing."""
+    if reasons := [rows for rows in scores.by_row.values() if isinstance(rows, str)]:
+        return reasons[0]
+    on_folds = np.delete(scores.test_ratio.to_numpy(), list(scores.by_row))
+    if test == "corrected" and np.isnan(on_folds).any():
         return (
             "The corrected t-test needs the ratio of test rows to training rows, and there are no "
             "folds to tell it from. Give it with --test-ratio (0.25 for an 80/20 split)."
@@ -100,17 +110,36 @@ def why_no_fold_test(scores: Scores, test: str) -> str:
     return ""
 
 
-def fold_values(scores: Scores) -> Floats:
-    """(methods, datasets, folds of all repeats)."""
-    values = scores.folds.values
-    return values.reshape(*values.shape[:2], -1).swapaxes(0, 1)
+def row_tests(scores: Scores) -> dict[int, RowScores]:
+    """By position, the datasets that are tested on their rows."""
+    return {row: rows for row, rows in scores.by_row.items() if isinstance(rows, RowScores)}
 
 
-def fold_differences(scores: Scores, a: int, rivals: ArrayLike, test: str) -> MeanDifference:
-    """(rivals, datasets): the t-test of one method against each rival."""
-    values = fold_values(scores)
-    ratio = scores.test_ratio.to_numpy() if test == "corrected" else 0
-    return mean_difference(values[a], values[np.asarray(rivals)], test_ratio=ratio)
+def name_fold_test(scores: Scores, test: str) -> str:
+    """The tests that are really made within the datasets, in words."""
+    single = row_tests(scores).values() if test != "none" else []
+    on_rows = " or ".join(
+        dict.fromkeys(TEST_NAMES[rows.test] + ", by group" * rows.by_group for rows in single)
+    )
+    if len(single) == len(scores.datasets):
+        return on_rows
+    return TEST_NAMES[test] + f" (on a single split, the {on_rows})" * bool(single)
+
+
+def fold_differences(
+    scores: Scores, a: ArrayLike, b: ArrayLike, test: str, others: Scores | None = None
+) -> MeanDifference:
+    """(pairs, datasets): methods `a` against methods `b`, which may be those of `others`."""
+    others = others or scores
+    first, second = np.broadcast_arrays(np.atleast_1d(a), np.atleast_1d(b))
+    correction = {"test_ratio": scores.test_ratio.to_numpy(), "most_df": scores.design.most_df}
+    result = mean_difference(
+        scores.by_split[first], others.by_split[second], **({} if test == "paired" else correction)
+    )
+    for row, rows in row_tests(scores).items():
+        for part, values in asdict(rows.minus(first, row_tests(others)[row], second)).items():
+            getattr(result, part)[:, row] = values
+    return result
 
 
 def outcomes(

@@ -1,39 +1,28 @@
-"""The grid: any source of scores, laid out by dataset, method, calibration, repeat and fold.
+"""A cube as a grid, the layout of `scores.grid`, and what the statistics ask of any grid."""
 
-A cube is indexed by algorithm and base, a table by whatever its author chose. The statistics read
-neither: they read a grid, an `xarray.Dataset` with a `method` dimension, a `status` and the
-coordinates `algorithm(method)` and `base(method)`.
-"""
-
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
-from ensdist.cube import (
-    ALGORITHMS,
-    DIAGNOSTICS,
-    METRICS,
-    PAPER_METHODS,
-    SCORE_DIMS,
-    TRIAL_DIMS,
-    Status,
-)
+from ensdist.algorithms import parse_label
+from ensdist.cube import SCORE_DIMS, TRIAL_DIMS, Status
 from ensdist.errors import InputError
+from ensdist.metrics import METRICS
+from ensdist.scores.grid import (
+    DIAGNOSTIC_NAMES,
+    GRID_DIMS,
+    GRID_TRIAL_DIMS,
+    UNNAMED,
+    assemble,
+    method_label,
+    metric_attrs,
+    usual_order,
+)
 
-GRID_DIMS = ("dataset", "method", "calibration", "repeat", "fold")
-GRID_TRIAL_DIMS = ("dataset", "method", "repeat", "fold")
-
-KNOWN_METRICS = {metric.name: metric for metric in METRICS}
-DIAGNOSTIC_NAMES = tuple(diagnostic.name for diagnostic in DIAGNOSTICS)
-
-#: The label of a dimension that a source does not have.
-UNNAMED = {
-    "dataset": "data", "algorithm": "method", "base": "none",
-    "calibration": "none", "repeat": 0, "fold": 0,
-}  # fmt: skip
+method_family = parse_label
 
 
 def grid_from_cube(cube: xr.Dataset) -> xr.Dataset:
@@ -72,22 +61,8 @@ def grid_from_cube(cube: xr.Dataset) -> xr.Dataset:
     return assemble(variables, labels, families, dict(cube.attrs))
 
 
-def assemble(
-    variables: Mapping[Hashable, Any],
-    labels: Mapping[str, Sequence[Any]],
-    families: Mapping[str, tuple[str, str]],
-    attrs: Mapping[str, Any],
-) -> xr.Dataset:
-    """Label a grid. `families` gives each method's algorithm and base, in the arrays' order."""
-    coords: dict[str, Any] = {dim: list(labels[dim]) for dim in GRID_DIMS if dim != "method"}
-    coords["method"] = np.array(list(families), dtype=object)
-    coords["algorithm"] = ("method", [algorithm for algorithm, _ in families.values()])
-    coords["base"] = ("method", [base for _, base in families.values()])
-    return xr.Dataset(variables, coords, attrs)
-
-
 def _method_places(cube: xr.Dataset, planned: ArrayLike) -> dict[str, tuple[int, int]]:
-    """The position along `algorithm` and `base` of each planned method, in the paper's order."""
+    """The position along `algorithm` and `base` of each planned method, in the usual order."""
     algorithms, bases = labels_of(cube, "algorithm"), labels_of(cube, "base")
     if "method" in cube.variables:
         names = _values(cube["method"], ("algorithm", "base")).tolist()
@@ -95,7 +70,7 @@ def _method_places(cube: xr.Dataset, planned: ArrayLike) -> dict[str, tuple[int,
         names = [[method_label(algorithm, base) for base in bases] for algorithm in algorithms]
     places = {names[row][column]: (row, column) for row, column in np.argwhere(planned).tolist()}
     named = [name for name in places if isinstance(name, str) and name]
-    return {name: places[name] for name in paper_order(named)}
+    return {name: places[name] for name in usual_order(named)}
 
 
 def families_of(grid: xr.Dataset | xr.DataArray) -> dict[str, tuple[str, str]]:
@@ -104,38 +79,18 @@ def families_of(grid: xr.Dataset | xr.DataArray) -> dict[str, tuple[str, str]]:
     return dict(zip(methods, zip(algorithms, bases, strict=True), strict=True))
 
 
-def paper_order(methods: Sequence[str]) -> list[str]:
-    """The paper's methods in the order of its Table 2, then the others as they came."""
-    ours = [name for name in PAPER_METHODS if name in methods]
-    return ours + [name for name in methods if name not in PAPER_METHODS]
-
-
-def method_label(algorithm: str, base: str) -> str:
-    """The name of an algorithm on a base, where the source does not give it."""
-    return f"{algorithm}ET" if base == "ET" and algorithm in ALGORITHMS else algorithm
-
-
-def method_family(method: str) -> tuple[str, str]:
-    """The algorithm and base that a method's name stands for.
-
-    >>> method_family("RotbET"), method_family("SVM")
-    (('Rotb', 'ET'), ('SVM', 'none'))
-    """
-    if method in ALGORITHMS:
-        return method, "DT"
-    return (method.removesuffix("ET"), "ET") if method in PAPER_METHODS else (method, "none")
-
-
-def metric_attrs(name: str) -> dict[str, str]:
-    """The title and direction of one of our metrics; of another, only the title."""
-    return KNOWN_METRICS[name].attrs if name in KNOWN_METRICS else {"long_name": name}
-
-
 def metric_names(grid: xr.Dataset) -> list[str]:
-    """The grid's metrics: ours in their usual order, then the others."""
+    """The grid's metrics: the one that its source leads with, ours in their order, the others."""
     names = [str(name) for name, variable in grid.items() if "calibration" in variable.dims]
-    ours = [name for name in KNOWN_METRICS if name in names]
-    return ours + [name for name in names if name not in KNOWN_METRICS]
+    order = dict.fromkeys([grid.attrs.get("metric"), *METRICS, *names])
+    return [name for name in order if name in names]
+
+
+def lead_metric(grid: xr.Dataset) -> str:
+    """The metric that outputs lead with: the source's own choice, accuracy, or else the first."""
+    names = metric_names(grid)
+    usual = (grid.attrs.get("metric"), "acc", "accuracy")
+    return next((name for name in (*usual, *names) if name in names), "")
 
 
 def labels_of(cube: xr.Dataset, dim: str) -> list[Any]:
@@ -146,7 +101,7 @@ def labels_of(cube: xr.Dataset, dim: str) -> list[Any]:
 
 
 def _is_score(variable: xr.DataArray) -> bool:
-    known = variable.name in (*KNOWN_METRICS, *DIAGNOSTIC_NAMES, "score")
+    known = variable.name in (*METRICS, *DIAGNOSTIC_NAMES, "score")
     return known or "direction" in variable.attrs
 
 

@@ -134,24 +134,28 @@ class MeanDifference:
 
     mean: Floats
     error: Floats
-    df: NDArray[np.intp]
-
-    @property
-    def p(self) -> Floats:
-        """Two-sided. Identical scores give 1, and a constant difference 0."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            t = np.where(self.mean == 0, 0, np.abs(self.mean) / self.error)
-        return 2 * stats.t.sf(t, self.df)
+    df: Floats
+    #: Two-sided.
+    p: Floats
 
     def interval(self, alpha: float) -> tuple[Floats, Floats]:
         margin = stats.t.isf(alpha / 2, self.df) * self.error
         return self.mean - margin, self.mean + margin
 
 
-def mean_difference(a: Floats, b: Floats, *, test_ratio: ArrayLike = 0) -> MeanDifference:
+def t_test(mean: Floats, error: Floats, df: ArrayLike) -> Floats:
+    """The two-sided p-value. No difference gives 1."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return 2 * stats.t.sf(np.where(mean == 0, 0, np.abs(mean) / error), df)
+
+
+def mean_difference(
+    a: Floats, b: Floats, *, test_ratio: ArrayLike = 0, most_df: ArrayLike = np.inf
+) -> MeanDifference:
     """The paired t-test on the observations that both have.
 
-    A `test_ratio` above 0 is Nadeau and Bengio's correction for overlapping training sets.
+    A `test_ratio` above 0 is Nadeau and Bengio's correction for overlapping training sets. A
+    difference that never varies has no t, and gets the sign test's p.
     """
     difference = subtract(a, b)
     n = (~np.isnan(difference)).sum(axis=-1)
@@ -159,5 +163,9 @@ def mean_difference(a: Floats, b: Floats, *, test_ratio: ArrayLike = 0) -> MeanD
         mean = np.nansum(difference, axis=-1) / n
         variance = np.nansum((difference - mean[..., None]) ** 2, axis=-1) / (n - 1)
         error = np.sqrt(variance * (1 / n + np.asarray(test_ratio)))
-    cancelled = np.abs(mean) <= noise_of(difference).max(axis=-1, initial=0)
-    return MeanDifference(np.where(cancelled, 0, mean), error, n - 1)
+    mean = np.where(np.abs(mean) <= noise_of(difference).max(axis=-1, initial=0), 0, mean)
+    is_constant = (mean != 0) & (variance <= noise_of(a).max(axis=-1, initial=0) ** 2)
+    df = np.minimum(n - 1.0, most_df)
+    return MeanDifference(
+        mean, error, df, np.where(is_constant & (n > 1), 2**-df, t_test(mean, error, df))
+    )

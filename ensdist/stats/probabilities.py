@@ -8,7 +8,8 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ensdist.errors import InputError
-from ensdist.stats.grid import labels_of, method_label, paper_order
+from ensdist.scores.grid import method_label, usual_order
+from ensdist.stats.grid import labels_of
 from ensdist.stats.paired import Floats
 
 
@@ -44,20 +45,22 @@ def reliability(
     """
     rows = {}
     for method, proba, y in _out_of_fold(predictions, methods):
+        tested = ~np.isnan(proba[..., 0])
+        proba, y = proba[tested], np.broadcast_to(y, tested.shape)[tested]
         if proba.shape[-1] == 2:
-            predicted, happened = proba[..., 1], np.broadcast_to(y == 1, proba.shape[:2])
+            predicted, happened = proba[:, 1], y == 1
         else:
             predicted, happened = proba.max(axis=-1), proba.argmax(axis=-1) == y
         # A vote share of 0.3 belongs to the bin that starts there, however it was rounded.
-        which = np.minimum(predicted * bins + 1e-6, bins - 1).astype(int).ravel()
+        which = np.minimum(predicted * bins + 1e-6, bins - 1).astype(int)
         counts = np.bincount(which)
-        said, seen = (np.bincount(which, values.ravel()) for values in (predicted, happened))
+        said, seen = (np.bincount(which, values) for values in (predicted, happened))
         rows[method] = [
             (method, i, said[i] / counts[i], seen[i] / counts[i], counts[i])
             for i in np.flatnonzero(counts)
         ]
     _require_some(rows)
-    ordered = [row for method in paper_order(list(rows)) for row in rows[method]]
+    ordered = [row for method in usual_order(list(rows)) for row in rows[method]]
     frame = pd.DataFrame(ordered, columns=["method", "bin", "predicted", "observed", "count"])
     return frame.set_index(["method", "bin"])
 
@@ -86,25 +89,22 @@ def bias_variance(predictions: xr.Dataset, *, methods: Sequence[str] | None = No
     >>> bias_variance(predictions).loc["RF"].to_dict()
     {'error': 0.5, 'bias': 0.0, 'variance': 0.5}
     """
-    repeats = predictions.sizes.get("repeat", 1)
-    require_repeats(repeats)
     rows = {}
     for method, proba, y in _out_of_fold(predictions, methods):
-        labels = proba.argmax(axis=-1)
-        shares = (labels[..., None] == np.arange(proba.shape[-1])).mean(axis=0)
-        variance = repeats / (repeats - 1) * (1 - (shares**2).sum(axis=-1)).mean() / 2
-        error = (labels != y).mean()
+        tested = ~np.isnan(proba[..., 0])
+        votes = (proba.argmax(axis=-1)[..., None] == np.arange(proba.shape[-1])) & tested[..., None]
+        repeats = tested.sum(axis=0)
+        if not (twice := repeats > 1).any():
+            raise InputError(
+                "Bias and variance need each row predicted twice. Set repeats = 2 or more."
+            )
+        shares, repeats = votes.sum(axis=0)[twice] / repeats[twice, None], repeats[twice]
+        variance = np.mean(repeats / (repeats - 1) * (1 - (shares**2).sum(axis=-1))) / 2
+        error = 1 - shares[np.arange(len(shares)), y[twice]].mean()
         rows[method] = {"error": error, "bias": error - variance, "variance": variance}
     _require_some(rows)
     frame = pd.DataFrame.from_dict(rows, "index").rename_axis("method")
-    return frame.loc[paper_order(list(rows))]
-
-
-def require_repeats(repeats: int) -> None:
-    if repeats < 2:
-        raise InputError(
-            "Bias and variance need each row predicted twice. Set repeats = 2 or more."
-        )
+    return frame.loc[usual_order(list(rows))]
 
 
 def pool_reliability(curves: pd.DataFrame) -> pd.DataFrame:
@@ -113,7 +113,7 @@ def pool_reliability(curves: pd.DataFrame) -> pd.DataFrame:
     sums = curves[["predicted", "observed"]].mul(weight, axis=0).assign(weight=weight)
     sums = sums.groupby(["method", "bin"]).sum()
     pooled = sums[["predicted", "observed"]].div(sums["weight"], axis=0)
-    return pooled.loc[paper_order(curves.index.unique("method").tolist())]
+    return pooled.loc[usual_order(curves.index.unique("method").tolist())]
 
 
 def pool_bias_variance(parts: pd.DataFrame) -> pd.DataFrame:
@@ -128,18 +128,23 @@ def pool_bias_variance(parts: pd.DataFrame) -> pd.DataFrame:
 def _out_of_fold(
     predictions: xr.Dataset, methods: Sequence[str] | None
 ) -> Iterator[tuple[str, Floats, NDArray[np.intp]]]:
-    """Each finished method's (repeats, rows, labels) probabilities, without the holdout rows."""
-    scored = (predictions["fold"].values.reshape(-1, predictions.sizes["row"]) >= 0).any(axis=0)
-    y = predictions["y"].values[scored].astype(np.intp)
+    """Each finished method's (repeats, rows, labels) probabilities, NaN where a row is not tested.
+
+    A repeat that a method has not begun is left out, as its dataset may have fewer than others.
+    """
+    tested = predictions["fold"].values.reshape(-1, predictions.sizes["row"]) >= 0
+    y = predictions["y"].values.astype(np.intp)
     algorithms, bases = labels_of(predictions, "algorithm"), labels_of(predictions, "base")
     for i, j in np.ndindex(len(algorithms), len(bases)):
         method = method_label(algorithms[i], bases[j])
         if methods is not None and method not in methods:
             continue
         own = predictions["proba"].variable.isel(algorithm=i, base=j, missing_dims="ignore")
-        proba = own.load().set_dims(("repeat", "row", "label")).values[:, scored]
-        if not np.isnan(proba).any():
-            yield method, proba, y
+        proba = own.load().set_dims(("repeat", "row", "label")).values
+        known = ~np.isnan(proba[..., 0]) & tested
+        begun = known.any(axis=1)
+        if begun.any() and (known == tested)[begun].all():
+            yield method, np.where(known[..., None], proba, np.nan)[begun], y
 
 
 def _require_some(results: dict) -> None:

@@ -1,5 +1,6 @@
 """Ranks of methods within datasets, and the tests made on their means (Demsar 2006)."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal, Unpack
@@ -119,7 +120,8 @@ def leaderboard(
 def friedman(source: Source, **selection: Unpack[Selection]) -> Friedman:
     """Friedman's test, without a correction for ties as in Demsar, and Iman and Davenport's F.
 
-    The blocks are always datasets, never folds.
+    The blocks are always datasets, never folds. Both distributions are approximate, so neither
+    p-value is let fall below the chance that every dataset gives the same order.
 
     Parameters
     ----------
@@ -143,8 +145,20 @@ def friedman(source: Source, **selection: Unpack[Selection]) -> Friedman:
     chi2 = float(12 * ((ranks.sum(axis=0) - n * (k + 1) / 2) ** 2).sum() / (n * k * (k + 1)))
     spare = n * (k - 1) - chi2
     f = (n - 1) * chi2 / spare if spare > 0 else np.inf
-    f_p = stats.f.sf(f, k - 1, (k - 1) * (n - 1))
-    return Friedman(chi2, float(stats.chi2.sf(chi2, k - 1)), f, float(f_p))
+    p, f_p = stats.chi2.sf(chi2, k - 1), stats.f.sf(f, k - 1, (k - 1) * (n - 1))
+    least = _chance_of_agreement(math.factorial(k), n)
+    return Friedman(chi2, max(float(p), least), f, max(float(f_p), least))
+
+
+def least_p(n_methods: int, n_datasets: int) -> float:
+    """The chance that any one pair is first and last on every dataset, if all methods are equal."""
+    return _chance_of_agreement(n_methods * (n_methods - 1), n_datasets)
+
+
+def _chance_of_agreement(n_outcomes: int, n_datasets: int) -> float:
+    """That all datasets give the same of some equally likely outcomes; 0 if lost in rounding."""
+    chance = math.exp((1 - n_datasets) * math.log(n_outcomes))
+    return chance if 1 + chance > 1 else 0.0
 
 
 def critical_difference(

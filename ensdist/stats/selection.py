@@ -1,26 +1,26 @@
 """Choosing the scores to compare: a metric, a calibration, datasets and methods."""
 
 import logging
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypedDict, Unpack
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from ensdist.cube import Status
 from ensdist.errors import InputError, suggest
 from ensdist.phrases import listing
+from ensdist.stats.caveat import Caveat, carried
+from ensdist.stats.flaws import study_caveats
 from ensdist.stats.gaps import IncompleteError, Missing, apply_policy, find_gaps
-from ensdist.stats.grid import families_of, metric_names
+from ensdist.stats.grid import families_of, lead_metric, metric_names
+from ensdist.stats.origin import origin_of
 from ensdist.stats.scores import Scores
 from ensdist.stats.sources import Results, Source, by_method
+from ensdist.stats.splits import find_design
 from ensdist.stats.wording import calibration_name
 
 log = logging.getLogger(__name__)
-
-_SOUNDS_LOWER = re.compile(r"err|loss|mse|mae|brier|time|seconds|cost|rank", re.IGNORECASE)
 
 
 class Selection(TypedDict, total=False):
@@ -56,7 +56,7 @@ def select_scores(
     source
         A cube, a slice of one, or a wide or long DataFrame.
     metric, calibration
-        By default accuracy without calibration, or else the first that the source has.
+        By default the study's metric or accuracy, without calibration; or else the source's first.
     datasets, methods
         By default all.
     lower_is_better
@@ -65,10 +65,12 @@ def select_scores(
         What to do when a method lacks any fold of a dataset: "drop-dataset", "drop-method" or
         "rank-last". By default datasets are dropped, or methods if no dataset would be left.
     test_ratio
-        Test rows over training rows, for the corrected t-test. By default 1 / (folds - 1).
+        Test rows over training rows, for the corrected t-test. By default that of the study's
+        splits, and for a table 1 / (folds - 1).
 
     Examples
     --------
+    >>> import pandas as pd
     >>> table = pd.DataFrame({"A": [0.9, 0.8], "B": [0.7, None]}, index=["iris", "wine"])
     >>> scores = select_scores(table)
     >>> print(scores.coverage, *scores.notes, sep="\\n")
@@ -79,41 +81,48 @@ def select_scores(
     grid = by_method(source)
     if not grid["status"].size:
         raise IncompleteError("There are no scores: no trial is planned. Run the study first.")
-    notes = [*grid.attrs.get("notes", ()), *_unavailable(grid)]
-    metric = _choose_metric(grid, metric, notes)
-    calibrations = grid["calibration"].values.tolist()
-    calibration = _choose("calibration", calibration, calibrations, "none")
-    lower_is_better = _choose_direction(grid[metric], lower_is_better, notes)
-    title = grid[metric].attrs.get("long_name", metric)
-    if calibrations != ["none"]:
-        title = f"{title} ({calibration_name(calibration)})"
+    chosen = _choose("metric", metric, metric_names(grid), lead_metric(grid))
+    calibration = _choose("calibration", calibration, grid["calibration"].values.tolist(), "none")
+    lower = _choose_direction(grid[chosen], lower_is_better)
+    title = title_of(grid, chosen, calibration)
 
-    part = _subset(grid[[metric, "status"]], dataset=datasets, method=methods)
-    n_asked = part.sizes["dataset"]
-    if n_asked == grid.sizes["dataset"]:
-        n_asked += len(grid.attrs.get("unavailable", ()))
-    folds = part[metric].sel(calibration=calibration, drop=True).astype(float)
-    complete, gaps = find_gaps(folds, part["status"].values, notes)
-    rows, columns = apply_policy(complete, gaps, missing, title, notes)
-    ratios = _test_ratios(part["status"], test_ratio)[rows]
+    part = subset(grid[[chosen, "status"]], datasets, methods)
+    n_asked = part.sizes["dataset"] + len(part.attrs.get("unavailable", ()))
+    folds = part[chosen].sel(calibration=calibration, drop=True).astype(float)
+    lacks: list[str] = []
+    complete, gaps = find_gaps(folds, part["status"].values, lacks)
+    rows, columns = apply_policy(complete, gaps, missing, title, lacks)
     usable = np.isfinite(folds.values) & complete.to_numpy()[:, :, None, None]
     folds = folds.copy(data=np.where(usable, folds.values, np.nan))
     folds = folds.isel(dataset=rows, method=columns)
-    return Scores(
+
+    caveats = [Caveat("reading", note) for note in grid.attrs.get("notes", ())]
+    caveats += _unavailable(part)
+    for kind, texts in {
+        "choice": _unasked(grid, chosen) if metric is None else [],
+        "direction": _reversed(grid[chosen], lower),
+        "gaps": lacks,
+    }.items():
+        caveats += [Caveat(kind, text, chosen, calibration) for text in texts]
+    caveats += carried(grid.attrs.get("caveats", ()), chosen, calibration)
+    origin = origin_of(grid)
+    scores = Scores(
         folds=folds,
         means=folds.mean(["repeat", "fold"]).to_pandas(),
-        metric=metric,
+        metric=chosen,
         calibration=calibration,
         title=title,
-        lower_is_better=lower_is_better,
-        test_ratio=ratios,
+        lower_is_better=lower,
+        design=find_design(part.isel(dataset=rows), origin, test_ratio),
         gaps=gaps,
         n_asked=n_asked,
-        notes=tuple(notes),
+        caveats=(),
         families=families_of(grid),
+        origin=origin,
         alpha=grid.attrs.get("alpha", Scores.alpha),
         fold_test=grid.attrs.get("fold_test", Scores.fold_test),
     )
+    return replace(scores, caveats=(*caveats, *study_caveats(scores)))
 
 
 def as_scores(source: Source, **selection: Unpack[Selection]) -> Scores:
@@ -130,14 +139,41 @@ def as_scores(source: Source, **selection: Unpack[Selection]) -> Scores:
     return scores
 
 
-def _unavailable(grid: xr.Dataset) -> list[str]:
+def title_of(grid: xr.Dataset, metric: str, calibration: str) -> str:
+    """A metric in words, with its calibration if the grid has any."""
+    title = grid[metric].attrs.get("long_name", metric)
+    is_plain = grid["calibration"].values.tolist() == ["none"]
+    return title if is_plain else f"{title} ({calibration_name(calibration)})"
+
+
+def subset(
+    grid: xr.Dataset, datasets: Sequence[str] | None, methods: Sequence[str] | None
+) -> xr.Dataset:
+    """Some of a grid. A choice of datasets does not ask for those that were unavailable."""
+    part = grid
+    for dim, names in (("dataset", datasets), ("method", methods)):
+        if names is None:
+            continue
+        names = [names] if isinstance(names, str) else list(names)
+        labels = grid[dim].values.tolist()
+        if unknown := [name for name in names if name not in labels]:
+            raise InputError(f"There is no {dim} {unknown[0]!r}. {suggest(unknown[0], labels)}")
+        if not names:
+            raise InputError(f"No {dim} is selected. Choose at least one.")
+        part = part.isel({dim: np.isin(labels, names)})
+    is_whole = part.sizes["dataset"] == grid.sizes["dataset"]
+    return part if is_whole else part.assign_attrs(unavailable=[])
+
+
+def _unavailable(grid: xr.Dataset) -> list[Caveat]:
     if not (skipped := list(grid.attrs.get("unavailable", ()))):
         return []
     present = grid.sizes["dataset"]
-    return [
+    text = (
         f"These results cover {present} of {present + len(skipped)} datasets: "
         f"{listing(skipped)} {'was' if len(skipped) == 1 else 'were'} unavailable."
-    ]
+    )
+    return [Caveat("unavailable", text)]
 
 
 def _choose(noun: str, wanted: str | None, choices: list[str], usual: str) -> str:
@@ -151,43 +187,21 @@ def _choose(noun: str, wanted: str | None, choices: list[str], usual: str) -> st
     return wanted if wanted in choices else by_folded[wanted.casefold()]
 
 
-def _choose_metric(grid: xr.Dataset, wanted: str | None, notes: list[str]) -> str:
+def _unasked(grid: xr.Dataset, metric: str) -> list[str]:
     names = metric_names(grid)
-    metric = _choose("metric", wanted, names, "acc" if "acc" in names else "accuracy")
-    if wanted is None and metric != "acc" and len(names) > 1:
-        notes.append(f"Of {listing(names)}, {metric} is compared. Choose another with --metric.")
-    return metric
+    if len(names) == 1 or metric in ("acc", grid.attrs.get("metric")):
+        return []
+    return [f"Of {listing(names)}, {metric} is compared. Choose another with --metric."]
 
 
-def _choose_direction(variable: xr.DataArray, lower: bool | None, notes: list[str]) -> bool:
-    name, declared = str(variable.name), variable.attrs.get("direction")
-    if lower is None:
-        if declared is None and _SOUNDS_LOWER.search(name):
-            notes.append(f"Higher {name} is taken as better. If it is not, use --lower-is-better.")
-        return declared == "lower"
-    if declared and lower != (declared == "lower"):
-        notes.append(f"{declared.capitalize()} {name} is better, but the opposite was asked for.")
-    return lower
+def _choose_direction(variable: xr.DataArray, lower: bool | None) -> bool:
+    if lower is None and "doubt" in variable.attrs:
+        raise InputError(variable.attrs["doubt"])
+    return variable.attrs.get("direction") == "lower" if lower is None else lower
 
 
-def _subset(grid: xr.Dataset, **wanted: Sequence[str] | None) -> xr.Dataset:
-    for dim, names in wanted.items():
-        if names is None:
-            continue
-        names = [names] if isinstance(names, str) else list(names)
-        labels = grid[dim].values.tolist()
-        if unknown := [name for name in names if name not in labels]:
-            raise InputError(f"There is no {dim} {unknown[0]!r}. {suggest(unknown[0], labels)}")
-        grid = grid.isel({dim: np.isin(labels, names)})
-    for dim in wanted:
-        if not grid.sizes[dim]:
-            raise InputError(f"No {dim} is selected. Choose at least one.")
-    return grid
-
-
-def _test_ratios(status: xr.DataArray, given: float | None) -> pd.Series:
-    if given is not None and not 0 < given < np.inf:
-        raise InputError(f"test_ratio must be above 0, not {given}. An 80/20 split has 0.25.")
-    folds = (status.values > Status.NOT_PLANNED).any(axis=1).sum(axis=2).max(axis=1)
-    ratios = 1 / np.where(folds > 1, folds - 1, np.nan)
-    return pd.Series(given or ratios, status.indexes["dataset"], dtype=float)
+def _reversed(variable: xr.DataArray, lower: bool) -> list[str]:
+    declared = variable.attrs.get("direction")
+    if not declared or lower == (declared == "lower"):
+        return []
+    return [f"{declared.capitalize()} {variable.name} is better, but the opposite was asked for."]

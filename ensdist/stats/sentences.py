@@ -1,8 +1,15 @@
 """A comparison's findings in plain sentences."""
 
+import math
+
+import pandas as pd
+
 from ensdist.phrases import count, listing
 from ensdist.stats.comparison import Comparison
+from ensdist.stats.rows import ROW_TESTS
 from ensdist.stats.wording import format_p
+
+_MOST_OWN = 3
 
 
 def findings(comparison: Comparison) -> list[str]:
@@ -15,7 +22,6 @@ def findings(comparison: Comparison) -> list[str]:
 
     Examples
     --------
-    >>> import pandas as pd
     >>> from ensdist.stats import compare
     >>> table = pd.DataFrame({"A": 0.9, "B": 0.8, "C": 0.7}, index=[f"d{i}" for i in range(8)])
     >>> findings(compare(table))[0]
@@ -24,6 +30,7 @@ def findings(comparison: Comparison) -> list[str]:
     sentences = [_leader(comparison)]
     if comparison.test != "none":
         sentences.append(_rivals(comparison))
+    sentences += _own(comparison)
     if len(comparison.ranks) == 2 and comparison.friedman:
         pair = comparison.pairs.iloc[0]
         p = format_p(pair["p_sign"], named=True)
@@ -37,7 +44,63 @@ def findings(comparison: Comparison) -> list[str]:
             f"Taken together the methods {finds} (Friedman's χ² = {omnibus.chi2:.2f}, "
             f"{format_p(omnibus.p, named=True)})."
         )
+    if comparison.test != "none" and len(comparison.scores.datasets) == 1:
+        sentences.append(_reach(comparison))
     return sentences
+
+
+def pair_findings(comparison: Comparison, a: str, b: str) -> list[str]:
+    """The verdict on two methods, and the evidence for it."""
+    pair, n_pairs = comparison.pair(a, b), len(comparison.pairs)
+    verdict = f"{a} and {b} cannot be told apart"
+    if winner := pair["winner"]:
+        verdict = f"{winner} is significantly better than {b if winner == a else a}"
+    difference = f"The mean of {a} minus that of {b} is {pair['difference']:+.4f}"
+    if math.isnan(pair["difference"]):
+        difference = "They have not both finished any dataset"
+    family = f", adjusted for all {n_pairs} pairs" * (n_pairs > 1)
+    sentences = [
+        f"{verdict} in {comparison.scores.title}.",
+        f"{difference} ({format_p(pair['p'], named=True)}{family}; {comparison.caption}).",
+    ]
+    if n_pairs > 1:
+        sentences.append(
+            f"The pair's own {format_p(pair['p_raw'], named=True)} applies only if you chose these "
+            "two before seeing the results; otherwise the adjusted one does."
+        )
+    return sentences
+
+
+def _own(comparison: Comparison) -> list[str]:
+    """Where the user's few methods stand among many."""
+    ranks, own = comparison.ranks, comparison.scores.own_methods
+    if len(own) > _MOST_OWN or len(ranks) <= 2 * len(own):
+        return []
+    sentences = []
+    for name in ranks.index[1:].intersection(own, sort=False):
+        place = f"Your {name} is in place {(ranks < ranks[name]).sum() + 1} of {len(ranks)}"
+        if comparison.test == "none":
+            sentences.append(f"{place}.")
+            continue
+        winners = pd.Series({b: comparison.pair(name, b)["winner"] for b in ranks.index.drop(name)})
+        sides = {"better than": winners == name, "worse than": winners == winners.index}
+        clauses = [
+            f"{side} {listing(winners.index[on], most=5)}" for side, on in sides.items() if on.any()
+        ]
+        relation = (
+            f"significantly {', and '.join(clauses)}"
+            if clauses
+            else "not told apart from any other"
+        )
+        sentences.append(f"{place}: {relation}.")
+    return sentences
+
+
+def _reach(comparison: Comparison) -> str:
+    (dataset,) = comparison.scores.datasets
+    if comparison.test in ROW_TESTS:
+        return f"This holds for the models that were fitted on the one training set of {dataset}."
+    return f"This holds for {dataset} alone."
 
 
 def _leader(comparison: Comparison) -> str:

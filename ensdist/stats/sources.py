@@ -1,5 +1,6 @@
 """The sources of scores that the statistics accept, and their one layout."""
 
+import json
 from typing import TypeAlias
 
 import pandas as pd
@@ -37,7 +38,8 @@ def by_method(source: Results) -> xr.Dataset:
     if isinstance(source, pd.DataFrame):
         return grid_from_frame(source)
     if isinstance(source, xr.DataArray):
-        source = source.to_dataset(name=source.name or "score")
+        study = {key: source.attrs[key] for key in ("study", "store") if key in source.attrs}
+        source = source.to_dataset(name=source.name or "score").assign_attrs(study)
     if not isinstance(source, xr.Dataset):
         raise InputError(
             f"Scores must be a cube or a DataFrame, not {type(source).__name__}. "
@@ -46,4 +48,10 @@ def by_method(source: Results) -> xr.Dataset:
     if "method" not in source.dims:
         return grid_from_cube(source)
     is_grid = "status" in source and {"dataset", "calibration", "repeat", "fold"} <= {*source.dims}
-    return source if is_grid else grid_from_frame(source.to_dataframe().reset_index())
+    if is_grid:
+        return source
+    directions = {
+        name: v.attrs["direction"] for name, v in source.items() if "direction" in v.attrs
+    }
+    frame = source.to_dataframe().reset_index()
+    return grid_from_frame(frame.assign(directions=json.dumps(directions)) if directions else frame)

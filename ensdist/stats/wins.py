@@ -1,18 +1,19 @@
 """Wins, ties and losses over datasets, and the paper's sign test on them."""
 
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ensdist.stats.folds import FOLD_ALPHA, FoldTest, outcomes, usable_fold_test
+from ensdist.phrases import listing
+from ensdist.stats.folds import FOLD_ALPHA, FoldTest, name_fold_test, outcomes, usable_fold_test
 from ensdist.stats.paired import critical_wins, tally
 from ensdist.stats.ranks import critical_difference, mean_ranks
 from ensdist.stats.scores import Scores
 from ensdist.stats.selection import Selection, as_scores
 from ensdist.stats.sources import Source
-from ensdist.stats.wording import ALPHA, TEST_NAMES
+from ensdist.stats.wording import ALPHA
 
 
 def win_tie_loss(
@@ -97,22 +98,28 @@ def dominating(
     return [method for method in leaders if method not in beaten]
 
 
-def count_wins(results: NDArray[np.intp], alpha: float) -> pd.DataFrame:
-    """Tally (pairs, datasets) outcomes, and apply the sign test."""
+def count_wins(results: NDArray[Any], alpha: float) -> pd.DataFrame:
+    """Tally (pairs, datasets) outcomes, and apply the sign test. NaN counts as no dataset."""
     frame = pd.DataFrame(tally(results))
-    needed = critical_wins(results.shape[-1], alpha=alpha)
+    n = frame.sum(axis=1)
+    needed = n.map({size: critical_wins(size, alpha=alpha) for size in n.unique()})
     return frame.assign(beats=frame["wins"] + frame["ties"] // 2 >= needed)
 
 
 def rule(scores: Scores, test: str, alpha: float) -> str:
     """What counts as a win and as beating, in words."""
     n = len(scores.datasets)
-    win = (
-        "a better mean" if test == "none" else f"decided by the {TEST_NAMES[test]} at {FOLD_ALPHA}"
-    )
     needed = critical_wins(n, alpha=alpha)
     enough = f"needs {needed} wins, counting half the ties" if needed <= n else "cannot be passed"
+    incomplete = scores.means.columns[scores.means.isna().any()]
+    forfeits = f" Where {listing(incomplete)} lacks scores, that is a loss with no test."
     return (
-        f"A win is {win}. The one-sided sign test at {ALPHA} = {alpha:g} {enough}; "
-        f"{scores.coverage}."
+        f"{win_rule(scores, test)}{forfeits * (not incomplete.empty)} The one-sided sign test at "
+        f"{ALPHA} = {alpha:g} {enough}; {scores.coverage}."
     )
+
+
+def win_rule(scores: Scores, test: str) -> str:
+    if test == "none":
+        return "A win is a better mean."
+    return f"A win is decided by the {name_fold_test(scores, test)} at {FOLD_ALPHA}."

@@ -8,9 +8,21 @@ TEST_NAMES = {
     "ranks": "z-test on mean ranks",
     "corrected": "Nadeau-Bengio corrected t-test on folds",
     "paired": "paired t-test on folds",
+    "delong": "DeLong test on the test rows",
+    "mcnemar": "McNemar test on the test rows",
+    "bootstrap": "paired bootstrap of the test rows",
     "none": "no test",
 }
+#: What a method's probabilities are, by what they were made from.
+OUTPUTS = {
+    "predict_proba": "its own",
+    "decision_function": "from its decision function",
+    "predict": "0 or 1, from its labels",
+}
 CALIBRATION_NAMES = {"none": "uncalibrated", "isotonic": "isotonic", "platt": "Platt"}
+PLAIN_T_TEST = (
+    "the plain paired t-test ignores that training sets overlap, and finds too many differences."
+)
 ALPHA = "\N{GREEK SMALL LETTER ALPHA}"
 
 

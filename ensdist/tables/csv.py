@@ -1,14 +1,12 @@
 """CSV that a spreadsheet shows as text, and does not run as formulas."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import pandas as pd
 
-# Text that already begins with apostrophes gets one more, so that reading can take one off.
-_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+from ensdist.scores.guard import guard
 
 
 def write_csv(frame: pd.DataFrame, path_or_buffer: str | Path | IO[str]) -> None:
@@ -24,26 +22,14 @@ def write_csv(frame: pd.DataFrame, path_or_buffer: str | Path | IO[str]) -> None
     '=1+1,-0.5
     """
     counts_rows = frame.index.names == [None] and pd.api.types.is_integer_dtype(frame.index)
-    _map_text(frame, _guard).to_csv(path_or_buffer, index=not counts_rows, lineterminator="\n")
+    guard(frame).to_csv(path_or_buffer, index=not counts_rows, lineterminator="\n")
 
 
-def unguard(frame: pd.DataFrame) -> pd.DataFrame:
-    """Take off the apostrophes that `write_csv` adds."""
-    return _map_text(frame, lambda text: text.removeprefix("'") if _FORMULA.match(text) else text)
+def heading_column(lines: Sequence[str], n_rows: int) -> list[str]:
+    """Lines that are about a whole table, as the top of a column. The last row takes any surplus.
 
-
-def _guard(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) else text
-
-
-def _map_text(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
-    def cell(value: Any) -> Any:
-        return change(value) if isinstance(value, str) else value
-
-    frame = frame.rename(columns=cell).rename_axis(index=cell, columns=cell)
-    if not pd.api.types.is_numeric_dtype(frame.index):
-        frame = frame.rename(index=cell)
-    for position, dtype in enumerate(frame.dtypes):
-        if not pd.api.types.is_numeric_dtype(dtype):
-            frame.isetitem(position, frame.iloc[:, position].astype(object).map(cell))
-    return frame
+    >>> heading_column(["a"], 2), heading_column(["a", "b", "c"], 2)
+    (['a', ''], ['a', 'b\\nc'])
+    """
+    cells = [*lines[: n_rows - 1], "\n".join(lines[n_rows - 1 :]), *[""] * n_rows]
+    return cells[:n_rows]

@@ -1,26 +1,21 @@
 """The paper's Table 2: each method's mean scores over the datasets."""
 
-import logging
 from collections.abc import Mapping
 
 import pandas as pd
 
 from ensdist.errors import InputError
+from ensdist.paper.headings import COMPLEMENTED, HEADINGS
 from ensdist.stats import Scores, by_method, select_scores
 from ensdist.stats.gaps import Missing
-from ensdist.stats.grid import metric_names
+from ensdist.stats.grid import lead_metric, metric_names
 from ensdist.stats.sources import Results
-
-log = logging.getLogger(__name__)
-
-#: The paper's metrics and their headings. It shows 1 - RMS, so that higher is better throughout.
-HEADINGS = {"acc": "ACC", "auc": "AUC", "rms": "1-RMS"}
 
 
 def summary(cube: Results, *, missing: Missing | None = None) -> pd.DataFrame:
-    """Mean ACC, AUC and 1-RMS over the datasets, by method and calibration.
+    """The means over datasets of the study's metric, ACC, AUC and 1-RMS, by method and calibration.
 
-    Within a column all means are over the same datasets. What `missing` leaves out is logged and
+    Within a column all means are over the same datasets. What `missing` leaves out is
     listed in `attrs["notes"]`, and `attrs["caption"]` gives N. A mean that cannot be had is NaN.
 
     Parameters
@@ -37,7 +32,9 @@ def summary(cube: Results, *, missing: Missing | None = None) -> pd.DataFrame:
     {('none', '1-RMS'): 0.5}
     """
     grid = by_method(cube)
-    metrics = [name for name in HEADINGS if name in grid] or metric_names(grid)
+    metrics = metric_names(grid)
+    if HEADINGS.keys() & metrics:
+        metrics = [name for name in metrics if name in (lead_metric(grid), *HEADINGS)]
     columns = [(c, metric) for c in grid["calibration"].values.tolist() for metric in metrics]
     selected: dict[tuple[str, str], Scores] = {}
     notes: list[str] = []
@@ -49,9 +46,7 @@ def summary(cube: Results, *, missing: Missing | None = None) -> pd.DataFrame:
             notes = notes or [str(error)]
         else:
             selected[calibration, metric] = scores
-            notes += [note for note in scores.notes if note not in notes]
-    for note in notes:
-        log.warning(note)
+            notes += [c.text for c in scores.caveats if c.kind == "gaps" and c.text not in notes]
     names = [(calibration, HEADINGS.get(metric, metric)) for calibration, metric in columns]
     frame = mean_scores(selected).reindex(
         index=grid.indexes["method"],
@@ -67,7 +62,9 @@ def mean_scores(selected: Mapping[tuple[str, str], Scores]) -> pd.DataFrame:
     means = {}
     for (calibration, metric), scores in selected.items():
         mean = scores.means.mean(skipna=False)
-        means[calibration, HEADINGS.get(metric, metric)] = 1 - mean if metric == "rms" else mean
+        means[calibration, HEADINGS.get(metric, metric)] = (
+            1 - mean if metric == COMPLEMENTED else mean
+        )
     return pd.DataFrame(means)
 
 

@@ -25,7 +25,7 @@ def friedman_table(comparisons: Comparisons) -> Table:
         {
             ("Friedman", "χ²"): data["chi2"].map("{:.2f}".format),
             ("Friedman", "p"): data["p"].map(format_p),
-            ("Iman-Davenport", "F"): data["f"].map("{:.2f}".format),
+            ("Iman-Davenport", "F"): data["f"].map("{:.2f}".format).replace("inf", "infinite"),
             ("Iman-Davenport", "p"): data["f_p"].map(format_p),
             ("Nemenyi", "CD"): data["cd"].map(number),
         }
@@ -49,7 +49,12 @@ def leaderboard_table(result: stats.Comparison) -> Table:
             "p": data["p"].map(_p_or_blank),
         }
     )
-    caption = f"{board.attrs['caption']} p is against the first method: {result.caption}."
+    against = f"p is against the first method: {result.caption}."
+    if len(result.scores.datasets) == 1:
+        title = f"{capitalised(result.scores.title)} on {result.scores.datasets[0]}"
+        shown = cells[["Mean score", "p"]].rename_axis("Method")
+        return Table(title, f"Best first. {against}", data, shown)
+    caption = f"{board.attrs['caption']} {against}"
     return Table("Mean ranks", caption, data, cells.rename_axis("Method"))
 
 
@@ -65,7 +70,7 @@ def pairs_table(result: stats.Comparison) -> Table:
 
 
 def difference_table(frame: pd.DataFrame, title: str, scores: stats.Scores, alpha: float) -> Table:
-    """The result of `stats.against_control` or `stats.calibration_effect`."""
+    """The result of `stats.against_control`, `stats.base_effect` or `stats.calibration_effect`."""
     spec = f"+.{decimals(scores.means) + 1}f"
     cells = pd.DataFrame(
         {
@@ -76,7 +81,8 @@ def difference_table(frame: pd.DataFrame, title: str, scores: stats.Scores, alph
         }
     ).rename_axis(capitalised(frame.index.name))
     bold = (frame[["p"]].to_numpy() <= alpha) & (cells.columns == "p")
-    caption = f"{frame.attrs['caption']} Wins are by the datasets' means."
+    wins = frame.attrs.get("rule", "Wins are by the datasets' means.")
+    caption = f"{frame.attrs.get('change', frame.attrs['caption'])} {wins}"
     return Table(title, caption, frame, cells, bold)
 
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from ensdist.paper.headings import COMPLEMENTED, HEADINGS
 from ensdist.phrases import listing
+from ensdist.scores.grid import usual_order
 from ensdist.stats import Comparison, Scores, dataset_ranks
-from ensdist.stats.folds import fold_values
-from ensdist.stats.grid import paper_order
 from ensdist.stats.wording import calibration_name, capitalised
-from ensdist.tables.means import HEADINGS, mean_scores
+from ensdist.tables.means import mean_scores
 from ensdist.tables.table import Table, decimals, number
 
 #: Results by (calibration, metric).
@@ -21,7 +21,7 @@ def means_table(comparisons: Comparisons, title: str) -> Table:
     """The paper's Table 2: the best mean in bold, and a star on the significantly worse."""
     means = mean_scores({key: result.scores for key, result in comparisons.items()})
     order = [method for result in comparisons.values() for method in result.scores.methods]
-    means = means.loc[paper_order(list(dict.fromkeys(order)))].rename_axis("Method")
+    means = means.loc[usual_order(list(dict.fromkeys(order)))].rename_axis("Method")
     cells, bold, data = {}, {}, {}
 
     def add(column: tuple[str, str], mean: pd.Series, sign: int, worse: Sequence[str]) -> None:
@@ -32,15 +32,20 @@ def means_table(comparisons: Comparisons, title: str) -> Table:
         data[" ".join(column)] = mean
 
     for column, ((calibration, metric), result) in zip(means, comparisons.items(), strict=True):
-        add(column, means[column], 1 if metric == "rms" else result.scores.sign, result.worse)
+        add(
+            column, means[column], 1 if metric == COMPLEMENTED else result.scores.sign, result.worse
+        )
         data[f"{' '.join(column)} worse"] = pd.Series(means.index.isin(result.worse), means.index)
-        if metric == "rms" and list(means[calibration]) == list(HEADINGS.values()):
+        headings = list(means[calibration])
+        if column[1] == headings[-1] and {*headings} == {*HEADINGS.values()}:
             add((calibration, "Mean"), means[calibration].mean(axis=1, skipna=False), 1, ())
 
     shown = pd.DataFrame(cells, means.index)
     if {calibration for calibration, _ in comparisons} == {"none"}:
         shown = shown.droplevel(0, axis=1)
-    lower = [m for (_, m), r in comparisons.items() if r.scores.lower_is_better and m != "rms"]
+    lower = [
+        m for (_, m), r in comparisons.items() if r.scores.lower_is_better and m != COMPLEMENTED
+    ]
     caption = (
         "Means over folds, then datasets. "
         + (
@@ -58,7 +63,7 @@ def means_table(comparisons: Comparisons, title: str) -> Table:
 def dataset_scores_table(scores: Scores) -> Table:
     """Each dataset's mean and standard deviation over its folds."""
     means = scores.means
-    values = pd.DataFrame(fold_values(scores).swapaxes(0, 1).reshape(means.size, -1))
+    values = pd.DataFrame(scores.by_trial.swapaxes(0, 1).reshape(means.size, -1))
     data = pd.DataFrame(
         {
             "mean": means.to_numpy().ravel(),

@@ -1,29 +1,51 @@
-"""Scores from wherever the user keeps them: a store, or a file with a table."""
+"""Scores from wherever the user keeps them: a store, a file with a table, or memory."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
 import xarray as xr
 
-from ensdist.datasets import read_table
 from ensdist.errors import InputError
+from ensdist.scores import grid_from_frame, read_scores
 from ensdist.stats import by_method
+from ensdist.stats.origin import renamed
+from ensdist.stats.sources import Results
 from ensdist.store import StoreLike, is_store, open_cube
-from ensdist.tables.csv import unguard
+
+_OPTIONS = ("test", "alpha", "fold_test", "control", "rope")
 
 
-def open_scores(source: StoreLike) -> xr.Dataset:
+def open_scores(
+    source: StoreLike | Results, columns: Mapping[str, str] | None = None
+) -> xr.Dataset:
     """Read a store, or a wide or long table of scores, into the layout of `stats.by_method`.
 
-    A table may be delimited text, an Excel sheet or Parquet.
+    A table may be delimited text, an Excel sheet or Parquet. `columns` gives its columns' roles.
     """
-    path = Path(str(source))
-    if is_store(source) or "://" in str(source) or path.is_dir():
-        return by_method(open_cube(source))
-    if not path.exists():
-        raise InputError(f"There is no store or file of scores at {source}. Check the path.")
-    table = read_table(path)
-    try:
-        grid = by_method(table if path.suffix == ".parquet" else unguard(table))
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
-    return grid.assign_attrs(name=path.stem)
+    if isinstance(source, pd.DataFrame):
+        return grid_from_frame(source, columns=columns)
+    if not isinstance(source, xr.Dataset | xr.DataArray):
+        path = Path(str(source))
+        if not (is_store(source) or "://" in str(source) or path.is_dir()):
+            if not path.exists():
+                raise InputError(
+                    f"There is no store or file of scores at {source}. Check the path."
+                )
+            return read_scores(path, columns=columns)
+        source = open_cube(source)
+    if columns:
+        raise InputError("--column is for a table of scores, and this is a store. Leave it out.")
+    return by_method(source)
+
+
+def question(grid: xr.Dataset, rename: Mapping[str, str] | None, **options: Any) -> dict[str, Any]:
+    """The fields of an `Analysis`, from options that may name a method by either of its names."""
+    names = rename or {}
+    given = {key: value for key, value in options.items() if value is not None}
+    for key in {"control", "datasets", "methods"} & {*given}:
+        old = given[key]
+        given[key] = names.get(old, old) if isinstance(old, str) else [names.get(x, x) for x in old]
+    fields = {key: given.pop(key) for key in _OPTIONS if key in given}
+    return {"grid": renamed(grid, names), "selection": given, **fields}

@@ -1,18 +1,14 @@
 """Tables of what a study was: its data, methods, failures and software."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from ensdist.stats.wording import coverage
+from ensdist.stats.wording import OUTPUTS, coverage
 from ensdist.store.manifest import Failure, Manifest
-from ensdist.tables.table import Table, number
-
-OUTPUTS = {
-    "predict_proba": "its own",
-    "decision_function": "from its decision function",
-    "predict": "0 or 1, from its labels",
-}
+from ensdist.tables.table import Table
+from ensdist.tables.tuning import describe_space
 
 
 def datasets_table(manifest: Manifest) -> Table:
@@ -32,7 +28,17 @@ def datasets_table(manifest: Manifest) -> Table:
         "index",
     ).rename_axis("dataset")
     caption = f"Features as read, and once categories are encoded; {_coverage(manifest)}."
-    return _plain("Datasets", caption, data, data.map("{:,}".format), prose=False)
+    cells = data.map("{:,}".format)
+    if positive := positive_classes(manifest):
+        column = {"positive_class": [positive.get(name, "") for name in data.index]}
+        data, cells = data.assign(**column), cells.assign(**column)
+    return _plain("Datasets", caption, data, cells, prose=False)
+
+
+def positive_classes(manifest: Manifest) -> dict[str, str]:
+    """Of each dataset with two classes, the one that metrics such as sensitivity are about."""
+    labels = {name: list(record.classes) for name, record in manifest.datasets.items()}
+    return {name: classes[1] for name, classes in labels.items() if len(classes) == 2}
 
 
 def checksums_table(manifest: Manifest) -> Table:
@@ -57,7 +63,8 @@ def methods_table(manifest: Manifest, methods: Sequence[str]) -> Table:
         name: {
             "origin": record.origin,
             "parameters": ", ".join(f"{key}={value!r}" for key, value in record.params.items()),
-            "tuned": ", ".join(record.tune),
+            "tuned": describe_space(record.tune),
+            "candidates": str(record.candidates or ""),
             "probabilities": OUTPUTS[record.output],
         }
         for name in methods
@@ -67,11 +74,20 @@ def methods_table(manifest: Manifest, methods: Sequence[str]) -> Table:
     return _plain("Methods", "Parameters that are not listed have their defaults.", data)
 
 
-def tuned_table(tuned: pd.DataFrame, manifest: Manifest) -> Table:
-    keyed = tuned.set_index(["dataset", "method", "parameter"])["value"].map(str)
-    cells = keyed.unstack(["method", "parameter"]).fillna(number(float("nan"))).sort_index(axis=1)
-    caption = f"Chosen once for each dataset, on its holdout; {_coverage(manifest)}."
-    return Table("Tuned values", caption, tuned, cells.rename_axis("Dataset"))
+def reused_table(manifest: Manifest) -> Table:
+    """The methods whose results were copied from another study, by study and budget."""
+    methods = defaultdict(list)
+    for name, record in manifest.methods.items():
+        if reuse := record.reused:
+            versions = ", ".join(f"{library} {at}" for library, at in reuse.versions.items())
+            methods[reuse.study, record.candidates, reuse.machine, versions].append(name)
+    rows = [
+        (study, ", ".join(names), str(budget or "not tuned"), machine, versions)
+        for (study, budget, machine, versions), names in methods.items()
+    ]
+    data = pd.DataFrame(rows, columns=["study", "methods", "candidates", "machine", "versions"])
+    caption = f"These methods were not run again: they have the same splits; {_coverage(manifest)}."
+    return _plain("Reused results", caption, data.set_index("study"))
 
 
 def failures_table(failures: Sequence[Failure]) -> Table:

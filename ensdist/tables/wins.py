@@ -63,9 +63,8 @@ def base_table(comparisons: Comparisons, fold_test: FoldTest | None) -> Table:
     if len(effects) > 1:
         cells["", "Total"] = record(data.groupby(pair)[["wins", "ties", "losses"]].sum())
         bold["", "Total"] = False
-    caption = "Wins/ties/losses of ET against DT, bold where either beats the other. " + _rules(
-        comparisons, fold_test
-    )
+    rules = " ".join(dict.fromkeys(effect.attrs["rule"] for effect in effects.values()))
+    caption = f"Wins/ties/losses of ET against DT, bold where either beats the other. {rules}"
     return Table("Extremely randomised against decision trees", caption, data, cells, bold)
 
 

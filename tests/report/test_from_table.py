@@ -31,7 +31,10 @@ def report(tmp_path):
     [
         (wide([[0.9, 0.8, 0.7]] * 2), "2 datasets are too few"),
         (wide([[90, 80 - i] for i in range(6)]), "with --rope"),
-        (pd.DataFrame({"dataset": "x", "method": [*"AB"], "acc": 0.5, "f1": 1}), "analysed: f1"),
+        (
+            pd.DataFrame({"dataset": "x", "method": [*"AB"], "acc": 0.5, "lift": 1}),
+            "analysed: lift",
+        ),
         (wide([[0.9], [0.8]]), "only one method"),
         (wide([[0.9, 0.8]]), "Nothing is tested"),
         (wide([[0.5, 0.5]] * 3, ["森", "B"]), "Some letters of 森 have no font"),

@@ -4,14 +4,18 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ensdist.cube import DIAGNOSTICS, METRICS, PAPER_METHODS, SCORE_DIMS, TRIAL_DIMS, Status
-from ensdist.stats.grid import method_family
+from ensdist.algorithms import parse_label
+from ensdist.cube import DIAGNOSTICS, SCORE_DIMS, TRIAL_DIMS, Status, Variable
+from ensdist.metrics import METRICS
+from ensdist.paper import PAPER_METHODS
+
+VARIABLES = (*(Variable(m.name, m.title, m.direction) for m in METRICS.values()), *DIAGNOSTICS)
 
 
 def make_cube(methods=PAPER_METHODS, datasets=6, repeats=2, folds=5, seed=0, **attrs):
     """A finished cube in which each method has a skill of its own, and each dataset a level."""
     rng = np.random.default_rng(seed)
-    families = [method_family(method) for method in methods]
+    families = [parse_label(method) for method in methods]
     coords = {
         "dataset": [f"d{i}" for i in range(datasets)],
         "algorithm": list(dict.fromkeys(algorithm for algorithm, _ in families)),
@@ -33,7 +37,7 @@ def make_cube(methods=PAPER_METHODS, datasets=6, repeats=2, folds=5, seed=0, **a
     skill = (
         noise(0.02, "algorithm", "base") + noise(0.012, *TRIAL_DIMS[:3]) + noise(0.04, "dataset")
     )
-    for variable in (*METRICS, *DIAGNOSTICS):
+    for variable in VARIABLES:
         merit = 0.8 + skill + noise(0.01, *variable.dims) + noise(0.01, "algorithm")
         values = merit if variable.direction == "higher" else 1.1 - merit
         cube[variable.name] = values.where(planned).transpose(*variable.dims)
@@ -49,7 +53,7 @@ def mark(cube, status, **where):
     cube = cube.copy(deep=True)
     cube["status"].loc[where] = status
     cube["status"] = cube["status"].where(cube["method"] != "", 0)
-    for variable in (*METRICS, *DIAGNOSTICS):
+    for variable in VARIABLES:
         cube[variable.name].loc[where] = np.nan
     return cube
 

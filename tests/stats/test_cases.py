@@ -45,7 +45,7 @@ def test_direction_and_column_order_change_nothing(test):
 
 def test_float_noise_breaks_no_tie_but_small_scores_still_differ():
     assert stats.mean_ranks(wide([[0.1 + 0.2, 0.3]])).tolist() == [1.5, 1.5]
-    assert stats.mean_ranks(wide([[2e-15, 1e-15, 1e12]])).index.tolist() == ["C", "A", "B"]
+    assert stats.mean_ranks(wide([[2e-15, 1e-15, 1e12 + 0.5]])).index.tolist() == ["C", "A", "B"]
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_one_failed_fold_of_fifty_is_a_gap():
     assert "d2" not in scores.datasets
     last = stats.select_scores(cube, missing="rank-last")
     assert stats.dataset_ranks(last).loc["d2", "RF"] == 2
-    assert stats.fold_tests(last, a="RF", b="Bag").loc["d2", "outcome"] == "loss"
+    assert stats.fold_tests(last, a="RF", b="Bag").loc["d2", "outcome"] == "incomplete"
     assert np.isnan(stats.leaderboard(last).loc["RF", "mean"])
 
 

@@ -1,0 +1,50 @@
+"""A caveat: one thing that limits a conclusion, and that goes wherever the conclusion goes."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+#: Kinds that follow from the scores alone, so that whoever reads an export finds them anew.
+_FROM_SCORES = {"gaps", "direction", "choice", "test"}
+_LINE = re.compile(r"([a-z]+)(?: \((.+?), (\w+)\))?: (.+)")
+
+
+@dataclass(frozen=True)
+class Caveat:
+    """Its `text` is for the reader, and its `kind` for programs: see `docs/statistics.md`."""
+
+    kind: str
+    text: str
+    #: What it is about. None if it holds for every metric and calibration.
+    metric: str | None = None
+    calibration: str | None = None
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def line(self) -> str:
+        """As an export holds it.
+
+        >>> Caveat("imbalance", "Accuracy misleads.", "acc", "none").line
+        'imbalance (acc, none): Accuracy misleads.'
+        """
+        measure = f" ({self.metric}, {self.calibration})" if self.metric else ""
+        return " ".join(f"{self.kind}{measure}: {self.text}".split())
+
+    @property
+    def needs_store(self) -> bool:
+        """Whether it cannot be told from the scores."""
+        return self.kind not in _FROM_SCORES
+
+
+def carried(lines: Iterable[str], metric: str, calibration: str) -> list[Caveat]:
+    """The caveats of an export that bear on one metric and calibration."""
+    caveats = [
+        Caveat(found[1], found[4], found[2], found[3])
+        if (found := _LINE.fullmatch(line))
+        else Caveat("reading", line)
+        for line in lines
+    ]
+    relevant = ((None, None), (metric, calibration))
+    return [c for c in caveats if c.needs_store and (c.metric, c.calibration) in relevant]

@@ -1,0 +1,36 @@
+"""What the reader should know of the reach of a test on this much data."""
+
+from ensdist.phrases import count
+from ensdist.stats.folds import row_tests, why_no_fold_test
+from ensdist.stats.paired import signed_rank_can_reject
+from ensdist.stats.ranks import critical_difference, least_p
+from ensdist.stats.scores import Scores
+from ensdist.stats.wording import ALPHA, PLAIN_T_TEST
+
+
+def limits_of(scores: Scores, test: str, alpha: float, n_pairs: int) -> list[str]:
+    n, k = scores.means.shape
+    if k == 1:
+        return ["There is only one method, so nothing is tested."]
+    if test == "none":
+        reason = why_no_fold_test(scores, "corrected")
+        return [f"Nothing is tested for {scores.title} on this single dataset. {reason}"]
+    if test == "paired":
+        return [f"For {scores.title}, {PLAIN_T_TEST} Draw conclusions from the corrected test."]
+    if n > 1:
+        units, remedy = count(n, "dataset"), "Add datasets"
+        can_reject = signed_rank_can_reject(n, n_pairs, alpha)
+        if test == "nemenyi":
+            can_reject = critical_difference(k, n, alpha=alpha) <= k - 1 and least_p(k, n) <= alpha
+    elif rows := row_tests(scores).get(0):
+        units = count(rows.units, "test group" if rows.by_group else "test row")
+        can_reject, remedy = signed_rank_can_reject(rows.units, n_pairs, alpha), "Test on more"
+    else:
+        return []
+    if can_reject:
+        return []
+    fewer = ", or compare fewer methods" * (k > 2)
+    return [
+        f"{units} are too few for this test to tell any of {k} methods apart in {scores.title} at "
+        f"{ALPHA} = {alpha:g}, whatever their scores. {remedy}{fewer}."
+    ]

@@ -1,0 +1,113 @@
+"""The study behind some scores, and the names under which its methods and datasets are shown."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from ensdist import store
+from ensdist.algorithms import ALGORITHMS
+from ensdist.errors import InputError, suggest
+from ensdist.metrics import Predicted, calibrate
+from ensdist.store.manifest import Manifest
+
+Codes = NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """It takes and gives the names that are shown, which a renaming may have changed."""
+
+    manifest: Manifest
+    #: The store's address.
+    store: str
+    #: A new name to the one that it replaced.
+    old_names: Mapping[str, str]
+
+    def stored(self, name: str) -> str:
+        """The name that a method or a dataset has in the store."""
+        return self.old_names.get(name, name)
+
+    @property
+    def own_methods(self) -> list[str]:
+        """The user's methods: those beside reused ones, or else those that are not built in."""
+        records = self.manifest.methods
+        if any(record.reused for record in records.values()):
+            return [name for name, record in records.items() if not record.reused]
+        return [
+            name
+            for name, record in records.items()
+            if (record.origin not in ALGORITHMS if record.is_own is None else record.is_own)
+        ]
+
+    def narrowed(self, datasets: Collection[str], methods: Collection[str]) -> Manifest:
+        """The manifest of some of the datasets and methods."""
+        whole = self.manifest
+        chosen = {
+            "datasets": {name: r for name, r in whole.datasets.items() if name in datasets},
+            "methods": {name: r for name, r in whole.methods.items() if name in methods},
+        }
+        return whole.model_copy(update=chosen)
+
+    def trials(
+        self, dataset: str, method: str, calibration: str = "none"
+    ) -> dict[tuple[int, int], tuple[Codes, Codes, Predicted]]:
+        """By (repeat, fold) of the finished trials: test rows, their classes, predictions."""
+        found = store.read_trials(self.store, self.stored(dataset), self.stored(method))
+        return {
+            (repeat, fold): (rows, y, calibrate(calibration, predicted, seen, seen_y))
+            for repeat, fold, rows, y, predicted, seen_y, seen in found
+        }
+
+    def groups(self, dataset: str) -> Codes | None:
+        """Each row's group, if the dataset has groups."""
+        if not self.manifest.datasets[dataset].grouped:
+            return None
+        groups = store.read_splits(self.store, self.stored(dataset)).groups
+        if groups is None:
+            raise InputError(
+                f"The store does not hold the groups of {dataset}. Run its study again, which "
+                "adds them and repeats no trial."
+            )
+        return groups
+
+
+def origin_of(grid: xr.Dataset) -> Origin | None:
+    """None for a table of scores, and for a cube that was not opened by `open_cube`."""
+    if "study" not in grid.attrs or "store" not in grid.attrs:
+        return None
+    return Origin(_parse(grid.attrs["study"]), grid.attrs["store"], grid.attrs.get("old_names", {}))
+
+
+def renamed(grid: xr.Dataset, names: Mapping[str, str]) -> xr.Dataset:
+    """The grid with new names for some of its methods or datasets."""
+    if not names:
+        return grid
+    labels = {dim: grid[dim].values.tolist() for dim in ("dataset", "method")}
+    known = [*labels["method"], *labels["dataset"]]
+    for old, new in names.items():
+        if old not in known:
+            raise InputError(f"There is no method or dataset {old!r}. {suggest(old, known)}")
+        taken = {names.get(name, name) for name in known if name != old}
+        if new in taken or not new.strip():
+            raise InputError(f"{old!r} cannot be renamed {new!r}. Give it a name of its own.")
+
+    def rekeyed(values: Mapping[str, Any]) -> dict[str, Any]:
+        return {names.get(name, name): value for name, value in values.items()}
+
+    attrs: dict[str, Any] = {"old_names": {new: old for old, new in names.items()}}
+    attrs |= {key: rekeyed(grid.attrs[key]) for key in {"test_ratio", "identities"} & {*grid.attrs}}
+    if origin := origin_of(grid):
+        parts = {key: rekeyed(getattr(origin.manifest, key)) for key in ("datasets", "methods")}
+        attrs["study"] = origin.manifest.model_copy(update=parts).model_dump_json()
+    shown = {dim: np.array([*rekeyed(dict.fromkeys(labels[dim]))], dtype=object) for dim in labels}
+    return grid.assign_coords(shown).assign_attrs(attrs)
+
+
+@lru_cache(maxsize=8)
+def _parse(text: str) -> Manifest:
+    return Manifest.model_validate_json(text)
