@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from io import IOBase
-from types import FunctionType, ModuleType
+from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -56,6 +56,10 @@ class ModuleSnapshot:
                 pass
             case staticmethod() | classmethod():
                 return [item.__func__]
+            case MethodType() | BuiltinMethodType():
+                return [item.__self__]
+            case partial():
+                return [item.func, item.args, item.keywords]
             case tuple() | frozenset() if len(item) <= _MAX_ITEMS:
                 return item
             case list() | set() | deque() | dict() if len(item) <= _MAX_ITEMS:
@@ -67,6 +71,9 @@ class ModuleSnapshot:
                 return [item.bit_generator]
             case np.random.BitGenerator():
                 keep(partial(setattr, item, "state", item.state))
+                return [item.seed_seq]
+            case np.random.SeedSequence():  # it counts what it has spawned
+                keep(partial(item.__init__, **item.state))  # type: ignore[misc]
             case np.random.RandomState():
                 keep(partial(item.set_state, item.get_state(legacy=False)))
             case random.Random() if not isinstance(item, random.SystemRandom):

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 from sklearn import metrics
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
-from ensdist.metrics import SCORERS, calibrate, kappa_error
+from ensdist.metrics import METRICS, Predicted, calibrate, kappa_error
 from ensdist.metrics.calibration import fit_isotonic, fit_platt
 
 
@@ -23,29 +24,65 @@ def folds(draw):
     return y, votes / n_votes
 
 
-def reference_scores(y, proba):
-    labels, binary = proba.argmax(axis=1), proba.shape[1] == 2
+def scored(y, predicted):
+    return {name: metric.function(y, predicted) for name, metric in METRICS.items()}
+
+
+def reference_scores(y, predicted):
+    proba, labels, binary = predicted.proba, predicted.labels, predicted.proba.shape[1] == 2
     one_hot = np.eye(proba.shape[1])[y]
+    ranked = (y, predicted.ranking[:, 1]) if binary else (one_hot, predicted.ranking)
+    options = {"average": "binary" if binary else "macro", "zero_division": 0}
+    precision, recall, f1, _ = metrics.precision_recall_fscore_support(y, labels, **options)
+    negatives = metrics.multilabel_confusion_matrix(y, labels)[int(binary) :, 0]
     return {
         "acc": metrics.accuracy_score(y, labels),
-        "auc": metrics.roc_auc_score(y, proba[:, 1] if binary else proba, multi_class="ovo"),
+        "auc": metrics.roc_auc_score(y, ranked[1], multi_class="ovo"),
         "rms": np.sqrt(metrics.mean_squared_error(one_hot, proba) * proba.shape[1] / 2),
         "log_loss": metrics.log_loss(y, proba),
         "balanced_acc": metrics.balanced_accuracy_score(y, labels),
+        "pr_auc": metrics.average_precision_score(*ranked),
+        "f1": f1,
+        "mcc": metrics.matthews_corrcoef(y, labels),
+        "sensitivity": recall,
+        "specificity": np.mean(negatives[:, 0] / negatives.sum(axis=1)),
+        "precision": precision,
     }
 
 
-@given(folds())
-def test_scores_equal_scikit_learns(fold):
-    expected = reference_scores(*fold)
-    assert {name: SCORERS[name](*fold) for name in expected} == pytest.approx(expected, abs=1e-12)
+@given(folds(), st.booleans())
+def test_scores_equal_scikit_learns(fold, has_own_rules):
+    y, proba = fold
+    own = (np.roll(y, 1) // 2 * 2 % proba.shape[1], proba[::-1]) if has_own_rules else ()
+    predicted = Predicted(proba, *own)
+    expected, found = reference_scores(y, predicted), scored(y, predicted)
+    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("label", "undefined"),
+    [(0, {"sensitivity", "precision", "f1"}), (1, {"specificity"})],
+)
+def test_what_a_fold_of_one_class_cannot_define_is_nan(label, undefined):
+    found = scored(np.full(3, label), Predicted(np.eye(2)[[label] * 3]))
+    assert {name for name in found if np.isnan(found[name])} == {"auc", "pr_auc", "mcc"} | undefined
+
+
+def test_of_many_classes_one_that_the_fold_lacks_is_left_out_unless_it_is_predicted():
+    y, labels = np.array([0, 0, 1, 1]), np.array([0, 2, 1, 1])
+    found = scored(y, Predicted(np.eye(4)[labels]))
+    assert found["f1"] == pytest.approx(metrics.f1_score(y, labels, average="macro"))
+    assert found["precision"] == pytest.approx(2 / 3)
+    assert (found["sensitivity"], found["auc"]) == (0.75, 0.875)
+    assert found["specificity"] == pytest.approx((1 + 1 + 3 / 4) / 3)
 
 
 def test_ece_by_hand():
     positive = np.array([0.95, 0.95, 0.25, 0.25, 1.0])
     y = np.array([1, 0, 0, 0, 1])
     expected = (abs(2 - 2.9) + abs(2 - 1.5)) / 5
-    assert SCORERS["ece"](y, np.c_[1 - positive, positive]) == pytest.approx(expected)
+    assert scored(y, Predicted(np.c_[1 - positive, positive]))["ece"] == pytest.approx(expected)
 
 
 @given(folds())
@@ -87,9 +124,36 @@ def test_platt_equals_a_logistic_regression_on_the_soft_targets(fold):
 @given(folds(), st.sampled_from(["isotonic", "platt"]))
 def test_calibrated_rows_are_distributions(fold, calibration):
     y, proba = fold
-    calibrated = calibrate(calibration, proba[::-1, ::-1], proba, y)
+    calibrated = calibrate(calibration, Predicted(proba[::-1, ::-1]), Predicted(proba), y).proba
     assert (calibrated >= 0).all()
     assert calibrated.sum(axis=1) == pytest.approx(1)
+
+
+def from_scores(values):
+    return Predicted(expit(np.c_[-values, values]), score=np.c_[-values, values])
+
+
+@pytest.mark.parametrize("calibration", ["isotonic", "platt"])
+@pytest.mark.parametrize("offset", [-1e6, -300, 1e6])
+def test_calibrators_see_the_order_of_scores_that_saturate(calibration, offset):
+    y = np.arange(40) // 20
+    held, new = (from_scores(offset + np.arange(40.0) + shift) for shift in (0, 0.25))
+    found = scored(y, calibrate(calibration, new, held, y))
+    assert found["auc"] == found["acc"] == 1
+
+
+@pytest.mark.parametrize("calibration", ["isotonic", "platt"])
+def test_scores_that_the_probabilities_show_change_no_calibrated_number(calibration):
+    rng = np.random.default_rng(0)
+    y = np.arange(40) % 2
+    held, new = (from_scores(np.r_[-90, 80, -70, 60, rng.normal(y[4:])]) for _ in range(2))
+    plain = calibrate(calibration, Predicted(new.proba), Predicted(held.proba), y)
+    assert scored(y, calibrate(calibration, new, held, y)) == scored(y, plain)
+
+
+def test_platt_turns_round_scores_that_point_the_wrong_way():
+    y, backwards = np.arange(40) // 20, from_scores(-np.arange(40.0) / 10)
+    assert scored(y, calibrate("platt", backwards, backwards, y))["auc"] == 1
 
 
 @given(st.integers(0, 10**6), st.integers(2, 4), st.integers(2, 5))
