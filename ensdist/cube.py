@@ -59,6 +59,9 @@ METRICS = (
 )
 DIAGNOSTICS = (
     Variable("fit_seconds", "seconds to fit and predict"),
+    Variable("predict_seconds", "seconds to predict"),
+    Variable("n_train", "training rows"),
+    Variable("n_test", "test rows"),
     Variable("n_members", "members of the ensemble"),
     Variable("kappa", "mean kappa of pairs of members"),
     Variable("member_error", "mean error of the members"),

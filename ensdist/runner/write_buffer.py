@@ -1,40 +1,52 @@
 """Results on their way to the store: gathered in memory, and written by a thread of their own."""
 
+import logging
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
 from ensdist.store.manifest import Failure
-from ensdist.store.notes import Tuning
-from ensdist.store.predictions import Rows
-from ensdist.store.writer import Success, Writer
+from ensdist.store.notes import Search
+from ensdist.store.recording import Success
+from ensdist.store.rows import Rows
+from ensdist.store.trials import Predictions
+from ensdist.store.writer import Writer
 from ensdist.trial import Fault, Problem, Scored, Trial
+
+log = logging.getLogger(__name__)
 
 #: A flush rewrites whole chunks. Within these seconds, flushes are spaced to cost little.
 _MIN_INTERVAL, _MAX_INTERVAL = 1.0, 7.0
 _SHARE_OF_TIME = 0.05
 #: With results this old still unsaved, the run waits for the store. That bounds them in memory.
 _OVERDUE_SECONDS = 9.0
+_NOTICE_SECONDS = 15.0
 
 
 @dataclass
-class _Page:
-    rows: Rows
+class _Unsaved:
+    """One dataset's results since the last flush."""
+
+    rows: Rows | None = None
     successes: list[Success] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
-    tuning: dict[str, Tuning] = field(default_factory=dict)
+    searches: dict[tuple, Search] = field(default_factory=dict)
 
 
 class WriteBuffer:
-    def __init__(self, writer: Writer, problem_of: Callable[[str], Problem]) -> None:
+    def __init__(self, writer: Writer, problem_of: Callable[[str], Problem] | None = None) -> None:
         self._writer, self._problem_of = writer, problem_of
-        self._pages: dict[str, _Page] = {}
+        self._unsaved: dict[str, _Unsaved] = {}
         self._complete: set[str] = set()
         self._outputs: dict[str, str] = {}
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="ensdist-ledger")
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="ensdist-flush")
         self._flushing: Future[None] | None = None
         self._flushed, self._interval = time.monotonic(), _MIN_INTERVAL
+
+    def add_rows(self, dataset: str, rows: Rows) -> None:
+        """Have a dataset's rows saved ahead of its results."""
+        self._of(dataset).rows = rows
 
     def add_trial(self, dataset: str, trial: Trial, outcome: Scored | Fault) -> None:
         if isinstance(outcome, Scored):
@@ -44,10 +56,12 @@ class WriteBuffer:
                 fold=trial.fold,
                 scores=outcome.scores,
                 diagnostics=outcome.diagnostics,
-                proba=outcome.proba,
-                holdout_proba=outcome.holdout_proba,
+                predictions=Predictions(
+                    outcome.test, outcome.calibration, outcome.calibration_rows
+                ),
+                curves=outcome.curves,
             )
-            self._page(dataset).successes.append(success)
+            self._of(dataset).successes.append(success)
             self._outputs[trial.method] = outcome.output
             return
         method = self._writer.manifest.methods[trial.method]
@@ -60,10 +74,15 @@ class WriteBuffer:
             fold=trial.fold,
             **vars(outcome),
         )
-        self._page(dataset).failures.append(failure)
+        self._of(dataset).failures.append(failure)
 
-    def add_tuning(self, dataset: str, method: str, tuning: Tuning) -> None:
-        self._page(dataset).tuning[method] = tuning
+    def add_search(self, dataset: str, search: Search) -> None:
+        """The search may go on changing. It is saved as it stands at the next flush."""
+        self._of(dataset).searches[search.key] = search
+
+    def add_tuning(self, dataset: str, method: str, tuning: Search) -> None:
+        tuning.method = method
+        self.add_search(dataset, tuning)
 
     def complete(self, dataset: str) -> None:
         """The dataset will get no more results, so waiting would spare no write."""
@@ -75,43 +94,65 @@ class WriteBuffer:
         if self._flushing:
             if not self._flushing.done() and age < _OVERDUE_SECONDS:
                 return
-            self._flushing.result()
-            self._flushing = None
-        if due := [name for name in self._pages if age > self._interval or name in self._complete]:
+            self._await_flush()
+        is_due = age > self._interval
+        if due := [name for name in self._unsaved if is_due or name in self._complete]:
             self._start_flush(due)
 
     def close(self) -> None:
         """Write all that is left."""
         with self._thread:
-            if self._flushing:
-                self._flushing.result()
-            self._start_flush([*self._pages]).result()
+            self._await_flush()
+            self._start_flush([*self._unsaved])
+            self._await_flush()
 
-    def _start_flush(self, datasets: Sequence[str]) -> Future[None]:
-        pages = {dataset: self._pages.pop(dataset) for dataset in datasets}
-        if not self._pages:
+    def _await_flush(self) -> None:
+        if self._flushing is None:
+            return
+        if not self._flushing.done() and wait([self._flushing], _NOTICE_SECONDS).not_done:
+            log.warning("Waiting for store %s to take the results.", self._writer.location.name)
+        self._flushing.result()
+        self._flushing = None
+
+    def _start_flush(self, datasets: Sequence[str]) -> None:
+        results = {dataset: self._unsaved.pop(dataset) for dataset in datasets}
+        if not self._unsaved:
             self._flushed = time.monotonic()
-        for page in pages.values():
-            page.tuning = {name: state.model_copy(deep=True) for name, state in page.tuning.items()}
-        self._flushing = self._thread.submit(self._write, pages, dict(self._outputs))
-        return self._flushing
+        for each in results.values():
+            each.searches = {key: s.model_copy(deep=True) for key, s in each.searches.items()}
+        self._flushing = self._thread.submit(self._write, results, dict(self._outputs))
 
-    def _write(self, pages: dict[str, _Page], outputs: dict[str, str]) -> None:
+    def _write(self, results: dict[str, _Unsaved], outputs: dict[str, str]) -> None:
         started, manifest = time.monotonic(), self._writer.manifest
-        methods = {
-            name: method.model_copy(update={"output": outputs.get(name, method.output)})
-            for name, method in manifest.methods.items()
+        changed = {
+            name: manifest.methods[name].model_copy(update={"output": output})
+            for name, output in outputs.items()
+            if output != manifest.methods[name].output
         }
-        if methods != manifest.methods:
-            self._writer.describe(manifest.model_copy(update={"methods": methods}))
-        for dataset, page in pages.items():
-            self._writer.record(dataset, page.rows, page.successes, page.failures, page.tuning)
+        if changed:
+            self._writer.describe(
+                manifest.model_copy(update={"methods": manifest.methods | changed})
+            )
+        for dataset, each in results.items():
+            if each.rows:
+                self._writer.put_rows(dataset, each.rows)
+            self._writer.record(dataset, each.successes, each.failures, [*each.searches.values()])
         interval = (time.monotonic() - started) / _SHARE_OF_TIME
         self._interval = min(max(interval, _MIN_INTERVAL), _MAX_INTERVAL)
 
-    def _page(self, dataset: str) -> _Page:
-        if dataset not in self._pages:
-            problem = self._problem_of(dataset)
-            rows = Rows(problem.dataset.classes, problem.dataset.y, problem.folds)
-            self._pages[dataset] = _Page(rows)
-        return self._pages[dataset]
+    def _of(self, dataset: str) -> _Unsaved:
+        if dataset not in self._unsaved:
+            self._unsaved[dataset] = _Unsaved()
+            if self._problem_of:
+                self.add_rows(dataset, _rows_of(self._problem_of(dataset)))
+        return self._unsaved[dataset]
+
+
+def _rows_of(problem: Problem) -> Rows:
+    import numpy as np
+
+    from ensdist.protocol import Splits
+
+    folds, data = problem.folds[:, None, :], problem.dataset
+    role = np.where(folds < 0, 3, 1 + (folds == np.arange(folds.max() + 1)[:, None]))
+    return Rows(data.classes, data.y, Splits("folds", role.astype(np.int8), "", data.groups), None)

@@ -1,23 +1,40 @@
 """The store: a Zarr cube of scores, with the predictions and records that stand behind it."""
 
+from ensdist.store.curves import has_curves, open_curves
 from ensdist.store.location import StoreLike
-from ensdist.store.reader import (
+from ensdist.store.predictions import (
+    NoPredictionsError,
     has_predictions,
+    open_predictions,
+    open_splits,
+    read_rows,
+    read_splits,
+    read_trials,
+)
+from ensdist.store.reader import (
     is_store,
     open_cube,
-    open_predictions,
     read_failures,
     read_manifest,
+    read_searches,
     read_tuned,
 )
 
 __all__ = [
+    "NoPredictionsError",
     "StoreLike",
+    "has_curves",
     "has_predictions",
     "is_store",
     "open_cube",
+    "open_curves",
     "open_predictions",
+    "open_splits",
     "read_failures",
     "read_manifest",
+    "read_rows",
+    "read_searches",
+    "read_splits",
+    "read_trials",
     "read_tuned",
 ]

@@ -18,15 +18,18 @@ from pathlib import Path
 import psutil
 from pydantic import BaseModel, ValidationError
 
-from ensdist.errors import InputError
-from ensdist.store.location import RECORDS, Location
+from ensdist.errors import InputError, StoreBusyError
+from ensdist.store.location import RECORDS, Location, Writable, writable
 
 log = logging.getLogger(__name__)
 
 RENEW_SECONDS = 2.0
 EXPIRE_SECONDS = 20.0
-_LEASES = f"{RECORDS}/lease"
+LEASES = f"{RECORDS}/lease"
 _CANCEL = f"{RECORDS}/cancel"
+
+#: The tokens of this process's leases that have ended, whether or not the store could be told.
+_ended: set[str] = set()
 
 
 class Holder(BaseModel):
@@ -39,6 +42,8 @@ class Holder(BaseModel):
     machine: str = ""
     pid: int = 0
     process_started: float = 0.0
+    #: The same in ticks since boot, where the system tells them. Setting the clock leaves those.
+    started_ticks: int | None = None
     renewed: float = 0.0
     #: How the run ended; None while it lasts, and if it was killed.
     outcome: str | None = None
@@ -58,13 +63,16 @@ class Holder(BaseModel):
 
     @property
     def is_live(self) -> bool:
-        if self.outcome is not None:
+        if self.outcome is not None or self.token in _ended:
             return False
         if not self.is_local:
             return self.age < EXPIRE_SECONDS
         try:
             process = psutil.Process(self.pid)
-            same = abs(process.create_time() - self.process_started) < 2  # pids are reused
+            if self.started_ticks is None:  # pids are reused
+                same = abs(process.create_time() - self.process_started) < 2
+            else:
+                same = _started_ticks(self.pid) in (self.started_ticks, None)
             return same and process.status() != psutil.STATUS_ZOMBIE
         except psutil.Error:
             return False
@@ -76,7 +84,7 @@ def read_holder(location: Location) -> Holder | None:
 
 
 def request_cancel(location: Location, holder: Holder) -> None:
-    location.write(_CANCEL, holder.token.encode())
+    writable(location).write(_CANCEL, holder.token.encode())
 
 
 def refuse_if_held(location: Location) -> None:
@@ -88,7 +96,7 @@ def refuse_if_held(location: Location) -> None:
 class Lease:
     """Held from construction until `release`, and renewed by a thread of its own."""
 
-    def __init__(self, location: Location) -> None:
+    def __init__(self, location: Writable) -> None:
         self._location = location
         self._released = threading.Event()
         self.cancelled = threading.Event()
@@ -99,18 +107,26 @@ class Lease:
             machine=_machine(),
             pid=os.getpid(),
             process_started=psutil.Process().create_time(),
+            started_ticks=_started_ticks(os.getpid()),
         )
         while True:
             latest = _latest(location)
             _await_free(location, latest)
+            #: Who held the store last, if anyone has.
+            self.predecessor = _holder(location, latest)
             self._number = latest + 1
             if location.create(_key(self._number), self._stamped()):
                 break
-        self.check()
-        for name in location.names(f"{RECORDS}/drafts"):
-            location.remove(f"{RECORDS}/drafts/{name}")
-        if latest:
-            location.remove(_key(latest))
+        try:
+            self.check()
+            for name in location.names(f"{RECORDS}/drafts"):
+                location.remove(f"{RECORDS}/drafts/{name}")
+        except BaseException:
+            _ended.add(self.holder.token)
+            raise
+        with suppress(InputError):  # where deleting is forbidden, an old lease does no harm
+            if latest:
+                location.remove(_key(latest))
         self._renewer = threading.Thread(target=self._renew, daemon=True)
         self._renewer.start()
 
@@ -128,8 +144,21 @@ class Lease:
         self._released.set()
         self._renewer.join()
         self.holder.outcome = outcome
-        with suppress(InputError):  # on a full disk the lease simply expires
-            self._location.write(_key(self._number), self._stamped(), self.check)
+        _ended.add(self.holder.token)
+        if not self._try_to_end():
+            threading.Thread(target=self._keep_trying_to_end, daemon=True).start()
+
+    def _try_to_end(self) -> bool:
+        with suppress(InputError):
+            if _latest(self._location) == self._number:
+                self._location.write(_key(self._number), self._stamped(), self.check)
+            return True
+        return False
+
+    def _keep_trying_to_end(self) -> None:
+        """Else a disk that was full would lock others out for as long as this process lives."""
+        while not self._try_to_end():
+            time.sleep(RENEW_SECONDS)
 
     def _renew(self) -> None:
         while not self._released.wait(RENEW_SECONDS):
@@ -148,19 +177,22 @@ def _await_free(location: Location, number: int) -> None:
     holder = _holder(location, number)
     if holder is None or holder.outcome is not None or (holder.is_local and not holder.is_live):
         return
-    if not holder.is_local:
+    # A local holder that has fallen silent may be about to say that it has ended.
+    if not holder.is_local or holder.age > 2 * RENEW_SECONDS:
         # Clocks differ between hosts, so an old stamp proves nothing: watch for a new one.
-        patience = max(EXPIRE_SECONDS - holder.age, 2.5 * RENEW_SECONDS)
+        patience = max(0 if holder.is_local else EXPIRE_SECONDS - holder.age, 2.5 * RENEW_SECONDS)
         log.info("Checking whether %s is still running (up to %.0f s).", holder, patience)
         deadline = time.monotonic() + patience
         while (current := _holder(location, number)) == holder:
             if time.monotonic() > deadline:
-                return
+                if not holder.is_local:
+                    return
+                break
             time.sleep(0.25)
         if current is None or current.outcome is not None:
             return
         holder = current
-    raise InputError(
+    raise StoreBusyError(
         f"Store {location.name} is being written by {holder}, last heard from {holder.age:.0f} s "
         "ago. A store has one writer at a time: follow that run with 'ensdist status --watch', or "
         "stop it with 'ensdist cancel'."
@@ -168,11 +200,11 @@ def _await_free(location: Location, number: int) -> None:
 
 
 def _key(number: int) -> str:
-    return f"{_LEASES}/{number}"
+    return f"{LEASES}/{number}"
 
 
 def _latest(location: Location) -> int:
-    return max((int(name) for name in location.names(_LEASES) if name.isdecimal()), default=0)
+    return max((int(name) for name in location.names(LEASES) if name.isdecimal()), default=0)
 
 
 def _holder(location: Location, number: int) -> Holder | None:
@@ -181,6 +213,14 @@ def _holder(location: Location, number: int) -> Holder | None:
         return None if raw is None else Holder.model_validate_json(raw)
     except ValidationError:
         return Holder()
+
+
+def _started_ticks(pid: int) -> int | None:
+    """Linux's own record, to which psutil adds a boot time that moves with the clock."""
+    try:
+        return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[19])
+    except OSError:
+        return None
 
 
 def _machine() -> str:

@@ -1,25 +1,29 @@
-"""Where a store is, a folder or an S3 prefix, and how its files are read and written there."""
+"""Where a store is, a folder, an S3 prefix or a zip file, and how its files are reached there."""
 
 import os
 import re
 import shutil
 import uuid
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ensdist.errors import InputError
-
-if TYPE_CHECKING:
-    from zarr.abc.store import Store
+from ensdist.store.archive import Archive
 
 StoreLike = str | os.PathLike[str]
 Guard = Callable[[], None]
 
 #: Whatever is not the cube lives here, below an empty array, where Zarr does not look for nodes.
 RECORDS = "records/files"
-SHIPPED = Path(__file__).with_name("paper-results.zarr")
+#: In a zip file, the study that remakes it.
+STUDY_FILE = f"{RECORDS}/study.toml"
+#: The stores that come with the package, by the names that stand for them.
+SHIPPED = {
+    name: Path(__file__).with_name(f"{name}.zip") for name in ("paper-results", "uci-results")
+}
 
 
 def locate(store: StoreLike) -> "Location":
@@ -27,10 +31,15 @@ def locate(store: StoreLike) -> "Location":
     if name.startswith("s3://"):
         return Bucket(name)
     if "://" in name:
-        raise InputError(f"Store {name}: only a folder or an s3:// address can hold a store.")
-    if name == SHIPPED.stem and not Path(name).exists():
-        return Folder(name, SHIPPED)
-    return Folder(name, Path(name).expanduser().absolute())
+        raise InputError(
+            f"Store {name}: only a folder, a zip file or an s3:// address can hold a store."
+        )
+    path = Path(name).expanduser().absolute()
+    if name in SHIPPED and not path.exists():
+        path = SHIPPED[name]
+    if zipfile.is_zipfile(path):
+        return Archive(name, path)
+    return Folder(name, path)
 
 
 class Folder:
@@ -39,9 +48,14 @@ class Folder:
         self.root = root
         self.url = str(root)
 
-    def read(self, key: str) -> bytes | None:
-        with _explained(self.name), suppress(FileNotFoundError, NotADirectoryError):
-            return (self.root / key).read_bytes()
+    def read(self, key: str, start: int = 0, stop: int | None = None) -> bytes | None:
+        with (
+            _explained(self.name),
+            suppress(FileNotFoundError, NotADirectoryError),
+            (self.root / key).open("rb") as file,
+        ):
+            file.seek(start)
+            return file.read(None if stop is None else stop - start)
         return None
 
     def names(self, prefix: str = "") -> list[str]:
@@ -90,11 +104,6 @@ class Folder:
             else:
                 target.unlink()
 
-    def zarr(self, prefix: str, *, read_only: bool) -> "Store":
-        from zarr.storage import LocalStore
-
-        return LocalStore(self.root / prefix, read_only=read_only)
-
 
 class Bucket:
     """Endpoint and keys come from the usual AWS variables and files."""
@@ -119,9 +128,9 @@ class Bucket:
             )
         self._fs = S3FileSystem(**self._OPTIONS)
 
-    def read(self, key: str) -> bytes | None:
+    def read(self, key: str, start: int = 0, stop: int | None = None) -> bytes | None:
         with self._asking():
-            return self._fs.cat_file(f"{self.url}/{key}")
+            return self._fs.cat_file(f"{self.url}/{key}", start=start or None, end=stop)
         return None
 
     def names(self, prefix: str = "") -> list[str]:
@@ -148,28 +157,47 @@ class Bucket:
         return True
 
     def remove(self, key: str) -> None:
+        path = f"{self.url}/{key}"
         with self._asking():
-            self._fs.rm(f"{self.url}/{key}", recursive=True)
-
-    def zarr(self, prefix: str, *, read_only: bool) -> "Store":
-        from zarr.storage import FsspecStore
-
-        url = f"{self.url}/{prefix}".rstrip("/")
-        return FsspecStore.from_url(url, storage_options=self._OPTIONS, read_only=read_only)
+            # S3 reports refusals key by key inside a success, which s3fs may drop.
+            with suppress(PermissionError):
+                self._fs.rm(path, recursive=True)
+            if self._fs.exists(path):
+                raise InputError(
+                    f"Store {self.name}: S3 refused to delete {key}. Get the permission "
+                    f"s3:DeleteObject for {self.url}, then give the same command again."
+                )
 
     @contextmanager
     def _asking(self) -> Iterator[None]:
-        """A missing file is an answer, but s3fs reports a missing bucket in the same way."""
+        """A missing file or range is an answer, but s3fs reports a missing bucket alike."""
         with _explained(self.name, Exception):
             try:
                 yield
-            except FileNotFoundError as error:
-                response = getattr(error.__cause__, "response", {})
-                if response.get("Error", {}).get("Code") == "NoSuchBucket":
+            except OSError as error:
+                code = getattr(error.__cause__, "response", {}).get("Error", {}).get("Code")
+                is_absent = isinstance(error, FileNotFoundError) or code == "InvalidRange"
+                if code == "NoSuchBucket" or not is_absent:
                     raise
 
 
-Location = Folder | Bucket
+Writable = Folder | Bucket
+Location = Folder | Bucket | Archive
+
+
+def writable(location: Location) -> Writable:
+    """The same place, or a refusal if it is a zip file."""
+    if not isinstance(location, Archive):
+        return location
+    if location.path in SHIPPED.values():
+        raise InputError(
+            f"{location.name} ships with ensdist and is read-only. To add methods to it, write "
+            f'baselines = "{location.path.stem}" in a study file, and name another --store.'
+        )
+    raise InputError(
+        f"{location.name} is a zip file, and so is read-only. Unzip it to write to it, or name "
+        "another store."
+    )
 
 
 @contextmanager

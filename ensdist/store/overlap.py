@@ -1,19 +1,19 @@
-"""Writes that do not depend on each other, made side by side.
+"""Reads or writes that do not depend on each other, made side by side.
 
-A write mostly waits: for the disk or S3, and for the interpreter at each of Zarr's changes of
-thread. One after another, those of a single flush can take longer than the fits that they save.
+Each mostly waits, for the disk or S3. One after another, the writes of a single flush can take
+longer than the fits that they save.
 """
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
-Write = Callable[[], None]
+Result = TypeVar("Result")
 
-_THREADS = 8
+THREADS = 8
 
 
-def overlap(writes: Iterable[Write]) -> None:
+def overlap(calls: Iterable[Callable[[], Result]]) -> list[Result]:
     """Return, or raise the first error, only when none of them is still at work."""
-    with ThreadPoolExecutor(_THREADS, thread_name_prefix="ensdist-write") as pool:
-        for future in [pool.submit(write) for write in writes]:
-            future.result()
+    with ThreadPoolExecutor(THREADS, thread_name_prefix="ensdist-store") as pool:
+        return [future.result() for future in [pool.submit(call) for call in calls]]

@@ -1,100 +1,185 @@
-"""One dataset's stored probabilities: a Zarr group of its own, aligned with the cube's labels."""
+"""Reading what stands behind the scores: a dataset's splits, and what each model predicted."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
+import xarray as xr
+from xarray.backends import BackendArray
+from xarray.core import indexing
 
-from ensdist.store.groups import Array, GrowingGroup, Labels
-from ensdist.store.location import RECORDS, Guard, Location
-from ensdist.store.overlap import overlap
-
-_DIMS = ("algorithm", "base", "repeat", "test_fold", "row", "holdout_row", "label")
-#: A chunk is rewritten whenever one of its trials ends, so a large dataset gets one per repeat.
-_CHUNK_BYTES = 4_000_000
-
-
-def predictions_prefix(position: int) -> str:
-    return f"{RECORDS}/predictions/{position}"
-
-
-@dataclass(frozen=True)
-class Rows:
-    """What a dataset's probabilities refer to."""
-
-    classes: Sequence[str]
-    y: NDArray[np.intp]
-    #: (repeats, rows) test folds, negative for holdout rows.
-    folds: NDArray[np.int16]
+from ensdist.errors import InputError
+from ensdist.protocol import Role, Splits
+from ensdist.store.contents import Contents
+from ensdist.store.location import STUDY_FILE, StoreLike
+from ensdist.store.rows import Rows
+from ensdist.store.scoring import stored_trials
+from ensdist.store.snapshot import Snapshot, reading
+from ensdist.store.trials import StoredTrial
 
 
-@dataclass(frozen=True)
-class Prediction:
-    """One trial's probabilities, at its position (algorithm, base, repeat, fold) in the cube."""
-
-    cell: tuple[int, ...]
-    test: NDArray[np.float64]
-    holdout: NDArray[np.float64]
+class NoPredictionsError(InputError):
+    """A store has the scores of some trials, or plans them, but not their predictions."""
 
 
-class PredictionWriter:
-    def __init__(self, location: Location, position: int, guard: Guard) -> None:
-        self._group = GrowingGroup(location, predictions_prefix(position), guard, _DIMS)
+def has_predictions(store: StoreLike, dataset: str, method: str | None = None) -> bool:
+    """Whether any trial of the dataset, or of one method on it, has stored predictions."""
 
-    def arrange(self, cube_labels: Labels, rows: Rows) -> None:
-        n_repeats, n_rows = rows.folds.shape
-        labels: Labels = {
-            "algorithm": cube_labels["algorithm"],
-            "base": cube_labels["base"],
-            "repeat": range(n_repeats),
-            "test_fold": range(rows.folds.max() + 1),
-            "row": range(n_rows),
-            "holdout_row": np.flatnonzero(rows.folds[0] < 0).tolist(),
-            "label": rows.classes,
-        }
-        repeats = max(1, min(n_repeats, _CHUNK_BYTES // (8 * n_rows * len(rows.classes))))
-        chunks = {"algorithm": 1, "base": 1, "repeat": repeats}
-        method = ("algorithm", "base", "repeat")
-        arrays = {
-            "y": Array(("row",), "int32", 0),
-            "fold": Array(("repeat", "row"), "int16", -1),
-            "proba": Array((*method, "row", "label"), "float64", np.nan, chunks),
-            "holdout_proba": Array(
-                (*method, "test_fold", "holdout_row", "label"), "float64", np.nan, chunks
-            ),
-        }
-        if self._group.grow(labels, arrays):
-            self._group["y"][...] = rows.y
-            self._group["fold"][:n_repeats] = rows.folds
-            self._group.commit()
+    def read(snapshot: Snapshot) -> bool:
+        contents = Contents(snapshot, dataset)
+        if method is None:
+            return contents.has_predictions
+        is_stored = contents.old or contents.parts.of("predictions", method)
+        return bool(contents.places(method) and contents.has_predictions and is_stored)
 
-    def write(self, predictions: Sequence[Prediction], rows: Rows) -> None:
-        """Write each chunk once, however many of its trials there are."""
-        proba, holdout_proba = self._group["proba"], self._group["holdout_proba"]
-        step = proba.chunks[2]
-        chunks = defaultdict(list)
-        for prediction in predictions:
-            algorithm, base, repeat, _ = prediction.cell
-            chunks[algorithm, base, repeat // step].append(prediction)
+    return reading(store, read)
 
-        def write_chunk(algorithm: int, base: int, block: int) -> None:
-            region = np.s_[algorithm, base, block * step : (block + 1) * step]
-            test, holdout = np.asarray(proba[region]), np.asarray(holdout_proba[region])
-            for prediction in chunks[algorithm, base, block]:
-                repeat, fold = prediction.cell[2:]
-                test[repeat % step, rows.folds[repeat] == fold] = prediction.test
-                holdout[repeat % step, fold] = prediction.holdout
-            proba[region] = test
-            if holdout.size:
-                holdout_proba[region] = holdout
 
-        overlap(partial(write_chunk, *chunk) for chunk in chunks)
+def how_to_get_predictions(store: Snapshot) -> str:
+    """A sentence for whoever needs predictions that were left out."""
+    study = "the study"
+    if store.location.read(STUDY_FILE) is not None:
+        study = f"its study file, which is {STUDY_FILE} in {store.location.url},"
+    return (
+        f"To compute them, run {study} into a new store, or list the methods under `methods` "
+        "in a study without `baselines`."
+    )
 
-    def clear(self, algorithm: int, base: int) -> None:
-        for name in {"proba", "holdout_proba"} & self._group.names:
-            array = self._group[name]
-            if array.size and algorithm < array.shape[0] and base < array.shape[1]:
-                array[algorithm, base] = np.nan
+
+def read_trials(store: StoreLike, dataset: str, method: str) -> Iterator[StoredTrial]:
+    """The predictions of a method's finished trials, by repeat and fold.
+
+    A trial that was stored without its predictions, as shipped baselines are, is left out.
+    """
+    return iter(reading(store, lambda s: list(stored_trials(Contents(s, dataset), method))))
+
+
+def read_rows(store: StoreLike, dataset: str) -> Rows:
+    if rows := reading(store, lambda snapshot: Contents(snapshot, dataset).rows):
+        return rows
+    raise NoPredictionsError(
+        f"Store {store} has no splits for {dataset!r}: either its turn has not come, or the store "
+        "is of format 1 and holds scores only. Run the study to get them."
+    )
+
+
+def read_splits(store: StoreLike, dataset: str) -> Splits:
+    return read_rows(store, dataset).splits
+
+
+def open_splits(store: StoreLike, dataset: str) -> xr.Dataset:
+    """Open the splits of one dataset, which all of its methods share.
+
+    Returns
+    -------
+    xarray.Dataset
+        `role(repeat, fold, row)`: 0 unused, 1 train, 2 test, 3 holdout. The coordinate `source_row`
+        is the row's position, from 0, among the data rows of the file or frame.
+    """
+    rows = read_rows(store, dataset)
+    splits, dims = rows.splits, ("repeat", "fold", "row")
+    flags = {"flag_values": [*map(int, Role)], "flag_meanings": " ".join(Role.__members__)}
+    coords = {dim: np.arange(size) for dim, size in zip(dims, splits.role.shape, strict=True)}
+    attrs = {"kind": splits.kind, "description": splits.sentence}
+    return xr.Dataset({"role": (dims, splits.role, flags)}, coords | _of_rows(rows), attrs)
+
+
+def open_predictions(store: StoreLike, dataset: str) -> xr.Dataset:
+    """Open the uncalibrated probabilities of one dataset. They are loaded when used.
+
+    Returns
+    -------
+    xarray.Dataset
+        `y(row)`, a position in `label`; `fold(repeat, row)`, -1 for rows that are not tested; the
+        out-of-fold `proba(algorithm, base, repeat, row, label)`; and each fold's view of the
+        holdout, `holdout_proba(algorithm, base, repeat, test_fold, holdout_row, label)`. A
+        probability that does not exist is NaN. The coordinate `source_row` is the row's position,
+        from 0, among the data rows of the file or frame; format 1 did not keep it.
+    """
+    return reading(store, lambda snapshot: _predictions(Contents(snapshot, dataset)))
+
+
+def is_saturated(store: StoreLike, dataset: str, method: str) -> bool:
+    """Whether, in any trial, rows in and out of a class tie at a probability of exactly 0 or 1."""
+    for trial in read_trials(store, dataset, method):
+        proba = trial.test.proba
+        is_in = trial.y[:, None] == np.arange(proba.shape[1])
+        for at_end in (proba == 0, proba == 1):
+            ties = (at_end & is_in).any(axis=0) & (at_end & ~is_in).any(axis=0)
+            if ties[1] if len(ties) == 2 else ties.any():  # two classes are ranked by the second
+                return True
+    return False
+
+
+def _predictions(dataset: Contents) -> xr.Dataset:
+    store, rows = dataset.store, dataset.rows
+    if rows is None or not dataset.has_predictions:
+        raise NoPredictionsError(
+            f"Store {store.location.name} has no predictions for {dataset.name!r}: either none of "
+            f"its trials has finished, or it holds scores only. {how_to_get_predictions(store)}"
+        )
+    (repeats, folds, n_rows), holdout = rows.splits.role.shape, rows.splits.holdout
+    coords = {
+        dim: np.array(store.layout.labels[dim], dtype=object) for dim in ("algorithm", "base")
+    }
+    coords |= {
+        "repeat": np.arange(repeats),
+        "test_fold": np.arange(folds),
+        "row": np.arange(n_rows),
+    }
+    coords |= {"holdout_row": holdout, "label": np.array(rows.classes, dtype=object)}
+    variables: dict[str, tuple] = {
+        "y": ("row", rows.y.astype(np.int32)),
+        "fold": (("repeat", "row"), rows.splits.test_folds),
+    }
+    methods = store.layout.method_names(store.manifest)
+    for name, inner in {"proba": ("row",), "holdout_proba": ("test_fold", "holdout_row")}.items():
+        dims = ("algorithm", "base", "repeat", *inner, "label")
+        shape = tuple(len(coords[dim]) for dim in dims)
+        load = partial(_probabilities, store.location.url, dataset.name, shape[2:])
+        lazy = indexing.LazilyIndexedArray(_ByMethod(methods, shape, load))
+        variables[name] = dims, indexing.MemoryCachedArray(indexing.CopyOnWriteArray(lazy))
+    return xr.Dataset(variables, coords | _of_rows(rows))
+
+
+def _probabilities(store: str, dataset: str, shape: tuple[int, ...], method: str) -> np.ndarray:
+    """Of the test rows or, if `shape` has room for the folds, of the holdout."""
+    values = np.full(shape, np.nan)
+    for trial in read_trials(store, dataset, method) if method and values.size else ():
+        if trial.repeat >= len(values):  # the store has grown since it was opened
+            break
+        if values.ndim == 3:
+            values[trial.repeat, trial.rows] = trial.test.proba
+        else:
+            values[trial.repeat, trial.fold] = trial.calibration.proba
+    return values
+
+
+class _ByMethod(BackendArray):
+    """An array over (algorithm, base, ...), of which only the methods asked for are loaded."""
+
+    def __init__(
+        self, methods: np.ndarray, shape: tuple[int, ...], load: Callable[[str], np.ndarray]
+    ) -> None:
+        self._methods, self._load = methods, load
+        self.shape, self.dtype = shape, np.dtype(np.float64)
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:
+        support = indexing.IndexingSupport.OUTER
+        return indexing.explicit_indexing_adapter(key, self.shape, support, self._select)
+
+    def _select(self, key: tuple) -> np.ndarray:
+        def outer(values: np.ndarray, key: tuple) -> np.ndarray:
+            return xr.Variable(map(str, range(values.ndim)), values)[key].values
+
+        methods = outer(self._methods, key[:2])
+        rest = outer(np.broadcast_to(0.0, self.shape[2:]), key[2:]).shape
+        values = np.empty(methods.shape + rest)
+        for at, method in np.ndenumerate(methods):
+            values[at] = outer(self._load(method), key[2:])
+        return values
+
+
+def _of_rows(rows: Rows) -> dict[str, tuple]:
+    known = {"source_row": rows.source_row, "group": rows.splits.groups}
+    return {name: ("row", values) for name, values in known.items() if values is not None}

@@ -1,65 +1,58 @@
-"""Reading a store, also while it is being written. Nothing here changes a file."""
+"""Reading a store's cube and records, also while it is being written. Nothing here changes it."""
 
-import json
-from typing import Any
+import hashlib
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-import zarr
 
-from ensdist.cube import DIAGNOSTICS, METRICS, SCORE_DIMS, TRIAL_DIMS, Status
-from ensdist.errors import InputError, suggest
-from ensdist.store.groups import open_group, read
-from ensdist.store.location import RECORDS, Folder, Location, StoreLike, locate
-from ensdist.store.manifest import (
-    FORMAT_ATTRIBUTE,
-    FORMAT_VERSION,
-    MANIFEST,
-    Failure,
-    Manifest,
-    parse,
-)
-from ensdist.store.notes import Notes, read_notes
-from ensdist.store.predictions import predictions_prefix
+from ensdist.cube import SCORE_DIMS, TRIAL_DIMS, Status, Variable
+from ensdist.store.contents import Blocks, Contents, per_calibration
+from ensdist.store.layout import ROOT, format_version
+from ensdist.store.location import Location, StoreLike, locate
+from ensdist.store.manifest import MANIFEST, Failure, Manifest
+from ensdist.store.notes import Notes, Search
+from ensdist.store.overlap import overlap
+from ensdist.store.scoring import derive, lacking_variables
+from ensdist.store.snapshot import Snapshot, reading, steadily, take_snapshot
+
+#: A store's address and a dataset to what was last derived for it, and a digest of its trials.
+_derived: dict[tuple[str, str], tuple[bytes, Blocks]] = {}
+
+
+class Provenance(str):
+    """Text that says where a cube came from.
+
+    It is no part of the cube's value, so any two are equal: `xarray.testing.assert_identical`
+    holds for the same scores in two stores. To tell them apart, compare `str(...)` of each.
+    """
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Provenance) or super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
 
 
 def is_store(source: StoreLike) -> bool:
-    """Whether `source` is an ensdist store, of any format version."""
-    return _format_version(locate(source)) is not None
+    """Whether `source` is an ensdist store, of any format version, whole or damaged."""
+    location = locate(source)
+    return format_version(location.read(ROOT)) is not None or location.read(MANIFEST) is not None
 
 
 def stored_manifest(location: Location) -> Manifest | None:
     """The manifest, or None where a store could be started. Anything else is refused."""
-    version = _format_version(location)
-    if version is None:
-        is_file = isinstance(location, Folder) and location.root.is_file()
-        # A writer takes its lease before it writes anything else.
-        begun = location.names() == ["records"] and location.names("records") == ["files"]
-        if is_file or (location.names() and not begun):
-            raise InputError(
-                f"{location.name} holds something other than an ensdist store, and is left as it "
-                "is. Name a store, or for a new one a path that is free or an empty folder."
-            )
-        return None
-    if version != FORMAT_VERSION:
-        raise InputError(
-            f"Store {location.name} has format {version}, and this ensdist knows format "
-            f"{FORMAT_VERSION}. Upgrade ensdist to open it."
-        )
-    return parse(Manifest, location, MANIFEST)
+    snapshot = steadily(partial(take_snapshot, location))
+    return snapshot.described if snapshot else None
 
 
 def read_manifest(store: StoreLike) -> Manifest:
     """The resolved study, with its data, code and library fingerprints."""
-    location = locate(store)
-    manifest = stored_manifest(location)
-    if manifest is None:
-        raise InputError(
-            f"There is no store at {location.name}. Check the path, or make one with: "
-            "ensdist run STUDY --store PATH"
-        )
-    return manifest
+    return reading(store, lambda snapshot: snapshot.described)
 
 
 def open_cube(store: StoreLike) -> xr.Dataset:
@@ -68,13 +61,15 @@ def open_cube(store: StoreLike) -> xr.Dataset:
     Parameters
     ----------
     store
-        A folder, an `s3://` address, or "paper-results" for the shipped reproduction.
+        A folder, a zip file, an `s3://` address, or the name of shipped results: "paper-results"
+        or "uci-results".
 
     Returns
     -------
     xarray.Dataset
         In memory. Metrics are over (dataset, algorithm, base, calibration, repeat, fold), and NaN
-        unless the trial's `status` is 2 (done). `method` labels each algorithm and base.
+        unless the trial's `status` is 2 (done). `method` labels each algorithm and base. A built-in
+        metric that is newer than the store is computed from its predictions, if it has them.
 
     Examples
     --------
@@ -82,77 +77,63 @@ def open_cube(store: StoreLike) -> xr.Dataset:
     >>> cube.acc.sel(dataset="wdbc", algorithm="RF", base="DT", calibration="none").shape
     (10, 5)
     """
-    manifest = read_manifest(store)
-    group = _root(store)
-    # The writer records a trial as done after its scores, so `status` has to be loaded first.
-    names = ["status", "method", *SCORE_DIMS, *(v.name for v in (*METRICS, *DIAGNOSTICS))]
-    names += manifest.added_metrics
-    try:
-        cube = xr.Dataset({name: _variable(group, name) for name in names})
-    except (KeyError, RuntimeError, ValueError) as error:
-        raise InputError(
-            f"Store {store}: an array is damaged ({error}). Restore the store from a copy, or run "
-            "the study into a new one."
-        ) from None
+    return reading(store, partial(load_cube, complete=True))
+
+
+def open_stored_cube(store: StoreLike) -> xr.Dataset:
+    """As `open_cube`, but quick in any store, since it computes no metric that the store lacks."""
+    return reading(store, partial(load_cube, complete=False))
+
+
+def load_cube(store: Snapshot, *, complete: bool) -> xr.Dataset:
+    layout, manifest = store.layout, store.described
+    read = _checked_blocks(store)
+    described = {name: (array.dims, dict(array.attrs)) for name, array in layout.arrays.items()}
+    lacking = lacking_variables(layout) if complete else []
+    if lacking and any(dataset.has_predictions for dataset, _ in read):
+        described |= {variable.name: (variable.dims, variable.attrs) for variable in lacking}
+        for dataset, blocks in read:
+            blocks |= _derive_once(dataset, blocks, lacking)
+
+    origin = {"study": manifest.model_dump_json(), "store": store.location.url}
+    origin = {key: Provenance(text) for key, text in origin.items()}
+    variables = {"method": (("algorithm", "base"), layout.method_names(manifest), origin)}
+    for name, (dims, attrs) in described.items():
+        values = [_if_done(blocks, name) for _, blocks in read]
+        shape = len(values), *(len(layout.labels[dim]) for dim in dims[1:])
+        variables[name] = dims, np.reshape(values, shape), attrs | origin
+    labels = {**layout.labels, "dataset": [dataset.name for dataset, _ in read]}
+    cube = xr.Dataset(variables, {dim: _coordinate(labels[dim]) for dim in SCORE_DIMS})
 
     planned = cube.status != Status.NOT_PLANNED
-    cube = cube.isel(
-        {dim: planned.any([d for d in TRIAL_DIMS if d != dim]).values for dim in TRIAL_DIMS}
-    )
-    cube = cube.sel(calibration=[c for c in cube.calibration.values if c in manifest.calibrations])
-    empty = cube.acc.isnull().all("calibration").values
-    cube.status.values[(cube.status.values == Status.DONE) & empty] = Status.PENDING
-    done = cube.status == Status.DONE
-    for name, variable in list(cube.data_vars.items()):
-        if variable.dtype.kind == "f":
-            cube[name] = variable.where(done).assign_attrs(variable.attrs)
-    return cube.assign_attrs(
+    used = {dim: planned.any([d for d in TRIAL_DIMS if d != dim]).values for dim in TRIAL_DIMS}
+    used["calibration"] = np.isin(labels["calibration"], manifest.calibrations)
+    return cube.isel(used).assign_attrs(
         name=manifest.name,
         selection=manifest.protocol["selection"],
         unavailable=manifest.unavailable,
-        **manifest.analysis,
+        **{key: value for key, value in manifest.analysis.items() if value is not None},
+        **origin,
     )
 
 
-def has_predictions(store: StoreLike, dataset: str) -> bool:
-    return _predictions(store, dataset) is not None
-
-
-def open_predictions(store: StoreLike, dataset: str) -> xr.Dataset:
-    """Open the uncalibrated probabilities of one dataset. They are loaded when used.
-
-    Returns
-    -------
-    xarray.Dataset
-        `y(row)`, a position in `label`; `fold(repeat, row)`, -1 for holdout rows; the out-of-fold
-        `proba(algorithm, base, repeat, row, label)`; and each fold's view of the holdout,
-        `holdout_proba(algorithm, base, repeat, test_fold, holdout_row, label)`. A probability that
-        does not exist is NaN.
-    """
-    group = _predictions(store, dataset)
-    if group is None:
-        raise InputError(
-            f"Store {store} has no predictions for {dataset!r}: either none of its trials has "
-            "finished, or the store holds scores only. Run the study to get them."
-        )
-    predictions = xr.open_zarr(group.store, chunks=None, consolidated=True, zarr_format=3)
-    text = [dim for dim in predictions.coords if predictions[dim].dtype.kind in "OT"]
-    return predictions.assign_coords({dim: read(group, str(dim)) for dim in text})
-
-
 def read_all_notes(store: StoreLike) -> dict[str, Notes]:
-    location = locate(store)
-    written = location.names(f"{RECORDS}/notes")
-    return {
-        dataset: read_notes(location, position)
-        for position, dataset in enumerate(read(_root(store), "dataset"))
-        if f"{position}.json" in written
-    }
+    def read(snapshot: Snapshot) -> dict[str, Notes]:
+        datasets = _datasets(snapshot)
+        notes = overlap(dataset.notes for dataset in datasets)
+        return {dataset.name: each for dataset, each in zip(datasets, notes, strict=True)}
+
+    return reading(store, read)
+
+
+def read_searches(store: StoreLike) -> dict[str, list[Search]]:
+    """Each dataset's searches. One that has no winner is unfinished, or was made stale."""
+    return {dataset: notes.searches for dataset, notes in read_all_notes(store).items()}
 
 
 def read_failures(store: StoreLike, cube: xr.Dataset | None = None) -> list[Failure]:
     """The trials that have failed, with reasons and tracebacks; as of `cube`, if it is given."""
-    status = (open_cube(store) if cube is None else cube).status
+    status = (open_stored_cube(store) if cube is None else cube).status
     labels = [status[dim].values.tolist() for dim in TRIAL_DIMS]
     failed = {
         tuple(labels[axis][i] for axis, i in enumerate(cell))
@@ -167,39 +148,52 @@ def read_failures(store: StoreLike, cube: xr.Dataset | None = None) -> list[Fail
 
 
 def read_tuned(store: StoreLike) -> pd.DataFrame:
-    """The values that tuning chose: columns dataset, method, parameter and value."""
+    """The values that tuning chose.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Columns dataset, method, parameter, value, repeat and fold. The last two are missing for a
+        search on the holdout, which serves every split.
+    """
     rows = [
-        (dataset, method, parameter, value)
-        for dataset, notes in read_all_notes(store).items()
-        for method, tuning in notes.tuning.items()
-        for parameter, value in tuning.params.items()
+        (dataset, search.method, parameter, value, search.repeat, search.fold)
+        for dataset, searches in read_searches(store).items()
+        for search in searches
+        for parameter, value in search.params.items()
     ]
-    return pd.DataFrame(rows, columns=["dataset", "method", "parameter", "value"], dtype=object)
+    columns = ["dataset", "method", "parameter", "value", "repeat", "fold"]
+    frame = pd.DataFrame(rows, columns=columns, dtype=object)
+    return frame.astype({"repeat": "Int64", "fold": "Int64"})
 
 
-def _format_version(location: Location) -> Any:
-    try:
-        return json.loads(location.read("zarr.json") or b"")["attributes"][FORMAT_ATTRIBUTE]
-    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
-        return None
+def _datasets(store: Snapshot) -> list[Contents]:
+    names = (name for name in store.layout.labels["dataset"] if name in store.manifest.datasets)
+    return [Contents(store, name) for name in names]
 
 
-def _root(store: StoreLike) -> zarr.Group:
-    group = open_group(locate(store))
-    if group is None or not {*SCORE_DIMS, "status"} <= set(group.array_keys()):
-        raise InputError(f"Store {store} has lost part of its cube. Restore it from a copy.")
-    return group
+def _checked_blocks(store: Snapshot) -> list[tuple[Contents, Blocks]]:
+    datasets = _datasets(store)
+    blocks = overlap(partial(dataset.blocks, store.layout.variables) for dataset in datasets)
+    return list(zip(datasets, blocks, strict=True))
 
 
-def _variable(group: zarr.Group, name: str) -> xr.Variable:
-    metadata: Any = group[name].metadata
-    return xr.Variable(metadata.dimension_names, read(group, name), dict(metadata.attributes))
+def _derive_once(dataset: Contents, stored: Blocks, variables: Sequence[Variable]) -> Blocks:
+    digest = hashlib.sha256(repr([variables, dataset.store.manifest.calibrations]).encode())
+    for block in stored.values():
+        digest.update(block.tobytes())
+    key = dataset.store.location.url, dataset.name
+    if key not in _derived or _derived[key][0] != digest.digest():
+        _derived[key] = digest.digest(), derive(dataset, variables)
+    return _derived[key][1]
 
 
-def _predictions(store: StoreLike, dataset: str) -> zarr.Group | None:
-    known = read_manifest(store).datasets
-    if dataset not in known:
-        raise InputError(f"Store {store} has no dataset {dataset!r}. {suggest(dataset, known)}")
-    position = read(_root(store), "dataset").tolist().index(dataset)
-    group = open_group(locate(store), predictions_prefix(position))
-    return group if group is not None and "proba" in group else None
+def _if_done(blocks: Mapping[str, np.ndarray], name: str) -> np.ndarray:
+    if name == "status":
+        return blocks[name]
+    done = per_calibration(blocks["status"] == Status.DONE, blocks[name])
+    return np.where(done, blocks[name], np.nan)
+
+
+def _coordinate(labels: Sequence[str | int]) -> np.ndarray:
+    return np.array(labels, dtype=np.int64 if labels and isinstance(labels[0], int) else object)

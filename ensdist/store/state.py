@@ -9,7 +9,7 @@ from ensdist.cube import Status
 from ensdist.store.lease import Holder, read_holder
 from ensdist.store.location import StoreLike, locate
 from ensdist.store.manifest import Failure, count_datasets
-from ensdist.store.reader import open_cube, read_failures
+from ensdist.store.reader import open_stored_cube, read_failures
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def read_state(store: StoreLike) -> State:
     # The lease first: a run that is seen to have ended has written all that it will.
     holder = read_holder(locate(store))
     is_running = holder is not None and holder.is_live
-    cube = open_cube(store)
+    cube = open_stored_cube(store)
     return state_of(cube, read_failures(store, cube), holder, is_running)
 
 

@@ -1,0 +1,111 @@
+"""Scoring a store's finished trials under more calibrations, and by more metrics."""
+
+import logging
+from collections.abc import Iterable, Sequence
+
+from ensdist.cube import Status, Variable
+from ensdist.errors import InputError
+from ensdist.metrics import METRICS, Metric
+from ensdist.phrases import listing
+from ensdist.store.contents import Contents
+from ensdist.store.editor import Editor
+from ensdist.store.layout import Layout, variable_of
+from ensdist.store.predictions import NoPredictionsError, how_to_get_predictions
+from ensdist.store.scoring import derive, lacking_variables, score
+from ensdist.store.snapshot import Snapshot, with_metrics
+
+log = logging.getLogger(__name__)
+
+
+def storable_variables(layout: Layout) -> list[Variable]:
+    """The lacking ones, but none whose folder some disks could not tell from a user's, as `F1`."""
+    taken = {name.casefold() for name in layout.arrays}
+    return [variable for variable in lacking_variables(layout) if variable.name not in taken]
+
+
+def add_lacking_variables(editor: Editor) -> None:
+    """Keep what a reader would have to compute each time."""
+    if variables := storable_variables(editor.store.layout):
+        editor.describe(editor.store.manifest)  # it may name a metric that was never committed
+        blocks = ((dataset.name, derive(dataset, variables)) for dataset in _scored(editor.store))
+        editor.add_variables(editor.store.layout.adding(variables), blocks)
+
+
+def check_calibrations(store: Snapshot, names: Sequence[str], datasets: Iterable[str]) -> None:
+    """Refuse to calibrate trials that kept nothing for a calibrator to learn from."""
+    manifest = store.described
+    if set(names) <= {"none"} or not set(manifest.calibrations) <= {"none"}:
+        return
+    records = {name: manifest.datasets[name].splits for name in datasets}
+    if lacking := [name for name, splits in records.items() if splits and not splits.has_holdout]:
+        raise InputError(
+            f"Store {store.location.name} has no rows to learn a calibration on: the trials of "
+            f"{listing(lacking)} were run with no holdout and no calibration. List the calibration "
+            "in the study, and run it into a new store."
+        )
+
+
+def add_calibrations(editor: Editor, names: Sequence[str], own: Sequence[Metric] = ()) -> None:
+    """`own` are the added metrics whose functions are at hand."""
+    if not names:
+        return
+    log.info("Scoring the finished trials under %s.", listing(names))
+    manifest = editor.store.manifest
+    manifest = manifest.model_copy(update={"calibrations": [*manifest.calibrations, *names]})
+    if (layout := editor.store.layout.holding(manifest)).labels != editor.store.layout.labels:
+        editor.commit(layout)
+    built_in = layout.arrays.keys() - manifest.added_metrics.keys()
+    metrics = [*(metric for name, metric in METRICS.items() if name in built_in), *own]
+    new = [layout.labels["calibration"].index(name) for name in names]
+    for dataset in _scored(editor.store):
+        scores = score(dataset, metrics, names)
+        blocks = dataset.blocks(scores)
+        for name, block in scores.items():
+            blocks[name][:, :, new] = block[:, :, new]
+        editor.put_blocks(dataset.name, {name: blocks[name] for name in scores})
+    editor.describe(manifest)
+    _warn_of_omitted(editor.store, listing(names))
+    for name in manifest.added_metrics.keys() - {metric.name for metric in own}:
+        log.warning("%s is not scored under the new calibration until it is added again.", name)
+
+
+def add_metric(editor: Editor, metric: Metric, reference: str, code: str | None = None) -> None:
+    """Add a variable, in place of any of that name. `code` is the digest of a study's metric."""
+    manifest, name = editor.store.manifest, metric.name
+    # All is computed first, so that a metric that fails half-way leaves the store as it was.
+    blocks = [(d.name, score(d, [metric], manifest.calibrations)) for d in _scored(editor.store)]
+    alike = {each for each in editor.store.layout.arrays if each.casefold() == name.casefold()}
+    editor.drop_variables(alike)
+    others = with_metrics(manifest, editor.store.layout.arrays)
+    update = {
+        "added_metrics": others.added_metrics | {name: reference},
+        "metric_code": others.metric_code | ({} if code is None else {name: code}),
+    }
+    editor.describe(manifest.model_copy(update=update))
+    editor.add_variables(editor.store.layout.adding([variable_of(metric)]), blocks)
+    _warn_of_omitted(editor.store, name)
+
+
+def require_predictions(store: Snapshot) -> None:
+    if (datasets := _scored(store)) and not any(dataset.has_predictions for dataset in datasets):
+        raise NoPredictionsError(
+            f"Store {store.location.name} holds scores only, and no predictions to score again. "
+            + how_to_get_predictions(store)
+        )
+
+
+def _scored(store: Snapshot) -> list[Contents]:
+    """The datasets that have a finished trial."""
+    datasets = (Contents(store, name) for name in store.manifest.datasets)
+    return [dataset for dataset in datasets if (dataset.blocks()["status"] == Status.DONE).any()]
+
+
+def _warn_of_omitted(store: Snapshot, added: str) -> None:
+    parts = (part for dataset in _scored(store) for part in dataset.parts.listed)
+    if methods := dict.fromkeys(part.method for part in parts if part.kind == "omitted"):
+        log.warning(
+            "There are no scores for %s of %s, whose predictions this store does not have. %s",
+            added,
+            listing(methods),
+            how_to_get_predictions(store),
+        )

@@ -1,0 +1,58 @@
+"""Scores of finished trials, from their stored predictions."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+
+from ensdist.cube import DIAGNOSTICS, Status, Variable
+from ensdist.metrics import METRICS, Metric, calibrate
+from ensdist.protocol import Role
+from ensdist.store.contents import Blocks, Contents
+from ensdist.store.layout import Layout, built_in_variables
+from ensdist.store.trials import StoredTrial
+
+_COUNTED = {"n_train": Role.TRAIN, "n_test": Role.TEST}
+
+
+def stored_trials(dataset: Contents, method: str) -> Iterator[StoredTrial]:
+    dataset.blocks()  # a lost `status` would pass for no trials
+    for (repeat, fold), trial in dataset.predictions(method).items():
+        assert dataset.rows is not None, "rows are stored before any prediction"
+        y, rows = dataset.rows.y, dataset.rows.splits.rows(repeat, fold, Role.TEST)
+        seen_y = y[trial.calibration_rows]
+        yield StoredTrial(repeat, fold, rows, y[rows], trial.test, seen_y, trial.calibration)
+
+
+def score(dataset: Contents, metrics: Sequence[Metric], calibrations: Collection[str]) -> Blocks:
+    """NaN under the other calibrations, and for trials that were stored without predictions."""
+    layout, manifest = dataset.store.layout, dataset.store.manifest
+    shape = layout.arrays["acc"].shape[1:]
+    blocks = {metric.name: np.full(shape, np.nan) for metric in metrics}
+    for method, record in manifest.methods.items() if metrics else ():
+        place = layout.place(record)
+        for trial in stored_trials(dataset, method):
+            for name in calibrations:
+                predicted = calibrate(name, trial.test, trial.calibration, trial.calibration_y)
+                cell = *place, layout.labels["calibration"].index(name), trial.repeat, trial.fold
+                for metric in metrics:
+                    blocks[metric.name][cell] = metric.function(trial.y, predicted)
+    return blocks
+
+
+def lacking_variables(layout: Layout) -> list[Variable]:
+    """The built-in ones that came after the store. A user's metric of such a name stays theirs."""
+    return [variable for variable in built_in_variables() if variable.name not in layout.arrays]
+
+
+def derive(dataset: Contents, variables: Sequence[Variable]) -> Blocks:
+    """What can be told of these built-in variables afterwards. Times cannot, and are NaN."""
+    metrics = [METRICS[variable.name] for variable in variables if variable not in DIAGNOSTICS]
+    blocks = score(dataset, metrics, dataset.store.manifest.calibrations)
+    done = dataset.status == Status.DONE
+    for name in (variable.name for variable in variables if variable in DIAGNOSTICS):
+        counts = np.full(done.shape[2:], np.nan)
+        if name in _COUNTED and done.any() and dataset.rows:
+            known = (dataset.rows.splits.role == _COUNTED[name]).sum(axis=2)
+            counts[: len(known), : known.shape[1]] = known[: len(counts)]
+        blocks[name] = np.where(done, counts, np.nan)
+    return blocks
