@@ -10,7 +10,7 @@ import xarray as xr
 
 from ensdist.cube import SCORE_DIMS, TRIAL_DIMS, Status, Variable
 from ensdist.store.contents import Blocks, Contents, per_calibration
-from ensdist.store.layout import ROOT, format_version
+from ensdist.store.layout import ROOT, built_in_variables, format_version
 from ensdist.store.location import Location, StoreLike, locate
 from ensdist.store.manifest import MANIFEST, Failure, Manifest
 from ensdist.store.notes import Notes, Search
@@ -26,7 +26,7 @@ class Provenance(str):
     """Text that says where a cube came from.
 
     It is no part of the cube's value, so any two are equal: `xarray.testing.assert_identical`
-    holds for the same scores in two stores. To tell them apart, compare `str(...)` of each.
+    holds for the same scores in two stores. `str(...)` gives the plain text.
     """
 
     def __eq__(self, other: object) -> bool:
@@ -102,8 +102,13 @@ def load_cube(store: Snapshot, *, complete: bool) -> xr.Dataset:
         values = [_if_done(blocks, name) for _, blocks in read]
         shape = len(values), *(len(layout.labels[dim]) for dim in dims[1:])
         variables[name] = dims, np.reshape(values, shape), attrs | origin
+    built_in = (variable.name for variable in built_in_variables())
+    order = dict.fromkeys(["status", "method", *built_in, *manifest.added_metrics, *variables])
     labels = {**layout.labels, "dataset": [dataset.name for dataset, _ in read]}
-    cube = xr.Dataset(variables, {dim: _coordinate(labels[dim]) for dim in SCORE_DIMS})
+    cube = xr.Dataset(
+        {name: variables[name] for name in order if name in variables},
+        {dim: _coordinate(labels[dim]) for dim in SCORE_DIMS},
+    )
 
     planned = cube.status != Status.NOT_PLANNED
     used = {dim: planned.any([d for d in TRIAL_DIMS if d != dim]).values for dim in TRIAL_DIMS}
