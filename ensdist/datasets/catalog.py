@@ -1,4 +1,4 @@
-"""The paper's datasets: `catalog.toml` says where each is, and this module reads it."""
+"""Published datasets: `catalog.toml` has the paper's and `uci.toml` 32 more. This reads them."""
 
 import json
 import tomllib
@@ -36,10 +36,14 @@ def _entry(fields: dict[str, Any]) -> Entry:
     return Entry(**{**fields, "shape": tuple(fields["shape"]), "files": tuple(remote)})
 
 
-_TOML = files("ensdist.datasets").joinpath("catalog.toml").read_text("utf-8")
-CATALOG = {name: _entry(fields) for name, fields in tomllib.loads(_TOML).items()}
-PAPER_DATASETS = tuple(CATALOG)
-UCI_DATASETS: tuple[str, ...] = ()
+def _entries(file: str) -> dict[str, Entry]:
+    text = files("ensdist.datasets").joinpath(file).read_text("utf-8")
+    return {name: _entry(fields) for name, fields in tomllib.loads(text).items()}
+
+
+_PAPER, _UCI = _entries("catalog.toml"), _entries("uci.toml")
+CATALOG = _PAPER | _UCI
+PAPER_DATASETS, UCI_DATASETS = tuple(_PAPER), tuple(_UCI)
 
 
 def fetch_entry(name: str) -> list[Path]:

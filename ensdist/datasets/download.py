@@ -1,9 +1,11 @@
-"""A file known by its checksum, from the cache, the mirror or its publisher, in that order."""
+"""A file known by its checksum, from the cache, a mirror or its publisher, in that order."""
 
 import hashlib
 import logging
 import os
+import re
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -16,57 +18,79 @@ log = logging.getLogger(__name__)
 
 _TIMEOUTS = (5, 30)  # seconds to connect, and between two packets
 _MAX_BYTES = 100_000_000
+#: A URL has colons of its own, so it ends only where a path or another URL begins.
+_MIRROR = re.compile(
+    rf"https?://.*?(?={os.pathsep}(?:[/~.]|https?:|file:|$)|$)|(?:file://)?[^{os.pathsep}]+"
+)
 
 
 @dataclass(frozen=True)
 class RemoteFile:
     name: str
-    #: "sha256:" or "git-blob:", then the digest.
+    #: "sha256:", "md5:" or "git-blob:", then the digest. Empty if the publisher gives none.
     checksum: str
     urls: tuple[str, ...]
 
     def matches(self, content: bytes) -> bool:
         kind, _, digest = self.checksum.partition(":")
         if kind == "git-blob":
-            return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest() == digest
-        return hashlib.sha256(content).hexdigest() == digest
+            kind, content = "sha1", b"blob %d\0" % len(content) + content
+        return not kind or hashlib.new(kind, content, usedforsecurity=False).hexdigest() == digest
+
+
+class StatusError(OSError):
+    """A server answered, but not with the file."""
+
+    def __init__(self, status: int, body: bytes) -> None:
+        super().__init__(f"HTTP status {status}")
+        self.status, self.body = status, body
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("ENSDIST_CACHE") or user_cache_path("ensdist")).expanduser()
 
 
-def is_offline() -> bool:
-    return os.environ.get("ENSDIST_OFFLINE", "") not in ("", "0")
-
-
 def find_local(name: str) -> Path | None:
     """Where the file lies in the cache or in a mirror that is a folder."""
-    mirror = os.environ.get("ENSDIST_MIRROR", "")
-    folders = [cache_folder()]
-    if mirror and not _is_url(mirror):
-        folders.append(Path(mirror.removeprefix("file://")).expanduser())
-    return next((path for f in folders if (path := f / name).is_file()), None)
+    folders = [cache_folder(), *_mirrors()[0]]
+    return next((path for folder in folders if (path := folder / name).is_file()), None)
 
 
-def fetch(file: RemoteFile) -> Path:
+def download(url: str, max_bytes: int = _MAX_BYTES) -> bytes:
+    """The body of a reply. Raises OSError with the cause."""
+    import requests
+    from urllib3.exceptions import HTTPError
+
+    try:
+        with requests.get(url, stream=True, timeout=_TIMEOUTS) as reply:
+            content = reply.raw.read(max_bytes + 1, decode_content=True)
+    except (requests.RequestException, HTTPError) as error:
+        raise ConnectionError(f"the connection failed ({type(error).__name__})") from error
+    if not reply.ok:
+        raise StatusError(reply.status_code, content)
+    if len(content) > max_bytes:
+        raise OSError(f"more than {max_bytes:,} bytes")
+    return content
+
+
+def fetch(file: RemoteFile, get: Callable[[str], bytes] = download) -> Path:
     """The path of a copy with the right checksum. No file that exists is ever replaced."""
     if path := find_local(file.name):
         if not file.matches(path.read_bytes()):
             raise _wrong_checksum(file, path, "Move it away, or put the right file in its place.")
         return path
 
-    mirror = os.environ.get("ENSDIST_MIRROR", "")
-    mirror_urls = [f"{mirror.rstrip('/')}/{quote(file.name)}"] if _is_url(mirror) else []
+    folders, servers = _mirrors()
+    mirror_urls = [f"{server.rstrip('/')}/{quote(file.name)}" for server in servers]
     attempts = [f"the cache, {cache_folder()}: not there"]
-    if mirror and not mirror_urls:
-        attempts.append(
-            f"the mirror, {mirror}: {'not there' if Path(mirror).is_dir() else 'no such folder'}"
-        )
+    attempts += [
+        f"the mirror, {f}: {'not there' if f.is_dir() else 'no such folder'}" for f in folders
+    ]
+    is_offline = os.environ.get("ENSDIST_OFFLINE", "") not in ("", "0")
     altered = None
-    for url in [*mirror_urls, *(() if is_offline() else file.urls)]:
+    for url in [*mirror_urls, *(() if is_offline else file.urls)]:
         try:
-            content = _download(url)
+            content = get(url)
         except OSError as error:
             attempts.append(f"{url}: {error}")
             continue
@@ -79,37 +103,12 @@ def fetch(file: RemoteFile) -> Path:
         log.warning("%s does not have the checksum of %s, and was not used.", url, file.name)
     if altered:
         raise _wrong_checksum(file, altered, "Point ENSDIST_MIRROR at a copy of the right file.")
-    if is_offline():
+    if is_offline:
         attempts.append(f"{file.urls[0]}: not tried, since ENSDIST_OFFLINE is set")
     raise UnavailableError(
         "\n  ".join([f"{file.name} cannot be fetched.", *attempts])
         + "\nPut the file in a folder, and set ENSDIST_MIRROR to that folder."
     )
-
-
-def _is_url(mirror: str) -> bool:
-    return mirror.startswith(("http://", "https://"))
-
-
-def _wrong_checksum(file: RemoteFile, place: Path | str, remedy: str) -> InputError:
-    return InputError(f"{place} has the wrong checksum: {file.checksum} is expected. {remedy}")
-
-
-def _download(url: str) -> bytes:
-    import requests
-
-    content = bytearray()
-    try:
-        with requests.get(url, stream=True, timeout=_TIMEOUTS) as response:
-            if not response.ok:
-                raise OSError(f"HTTP status {response.status_code}")
-            for chunk in response.iter_content(1 << 20):
-                content += chunk
-                if len(content) > _MAX_BYTES:
-                    raise OSError(f"more than {_MAX_BYTES:,} bytes")
-    except requests.RequestException as error:
-        raise OSError(f"the connection failed ({type(error).__name__})") from error
-    return bytes(content)
 
 
 def keep(content: bytes, path: Path) -> Path:
@@ -123,3 +122,16 @@ def keep(content: bytes, path: Path) -> Path:
         raise InputError(
             f"Cannot write {path}: {error.strerror}. Set ENSDIST_CACHE to a writable folder."
         ) from error
+
+
+def _mirrors() -> tuple[list[Path], list[str]]:
+    """The folders and the base URLs in ENSDIST_MIRROR, which is separated as PATH is."""
+    setting = os.environ.get("ENSDIST_MIRROR", "")
+    mirrors = [setting] if os.path.isdir(setting) else _MIRROR.findall(setting)  # noqa: PTH112 ("" is none)
+    urls = [mirror for mirror in mirrors if mirror.startswith(("http://", "https://"))]
+    folders = [Path(m.removeprefix("file://")).expanduser() for m in mirrors if m not in urls]
+    return folders, urls
+
+
+def _wrong_checksum(file: RemoteFile, place: Path | str, remedy: str) -> InputError:
+    return InputError(f"{place} has the wrong checksum: {file.checksum} is expected. {remedy}")

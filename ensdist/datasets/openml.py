@@ -1,20 +1,26 @@
-"""A dataset of OpenML, fetched by scikit-learn once and then kept as a Parquet file."""
+"""OpenML's datasets, its tasks, which add a target and splits, and its suites of tasks."""
 
-import io
 import logging
-import socket
-import tempfile
-from dataclasses import replace
-from http.client import HTTPException
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from ensdist.datasets.download import cache_folder, find_local, is_offline, keep
-from ensdist.datasets.formats.unpacking import parsing
-from ensdist.datasets.limits import check_shape
+from ensdist.datasets.download import find_local
+from ensdist.datasets.formats import read_content
+from ensdist.datasets.formats.unpacking import parsing, read_unpacked
+from ensdist.datasets.listed_splits import roles_of_pairs
 from ensdist.datasets.memory import table_of
-from ensdist.datasets.table import Table
+from ensdist.datasets.openml_api import Reply, fetch_arff
+from ensdist.datasets.spec import OPENML, DatasetSpec
+from ensdist.datasets.table import Table, printable
 from ensdist.errors import InputError, UnavailableError
+from ensdist.protocol import Given
 
 log = logging.getLogger(__name__)
 
@@ -22,72 +28,151 @@ CITATION = (
     "Vanschoren, van Rijn, Bischl, Torgo (2013). OpenML: networked science in machine learning. "
     "SIGKDD Explorations 15(2):49-60"
 )
-_TIMEOUT_SECONDS = 20
+_CLASSIFICATION = "1"
 
 
-def read_openml(number: int) -> Table:
-    source, name = f"openml:{number}", f"openml-{number}.parquet"
-    path = find_local(name)
-    if path is None:
-        if is_offline():
-            raise _unavailable(number, "it is not in the cache, and ENSDIST_OFFLINE is set")
-        content = io.BytesIO()
-        _fetch(number).to_parquet(content)
-        path = keep(content.getvalue(), cache_folder() / name)
-    with parsing(str(path), "Parquet"):
-        frame = pd.read_parquet(path)
-    table = table_of(frame, source, "OpenML")
-    # Of several declared targets, one is predicted. The others must not become features.
-    targets = tuple(table.find(target, "target") for target in frame.attrs.get("targets", []))
-    return replace(table, target=targets[-1] if targets else None, unused=targets)
+@dataclass(frozen=True)
+class _Files:
+    """What OpenML has of a dataset, and of a task on it."""
 
-
-def _fetch(number: int) -> pd.DataFrame:
-    from sklearn.datasets import fetch_openml
-
-    log.info("Fetching openml:%d", number)
-    # scikit-learn opens its URLs with the default timeout, which is to wait for ever.
-    usual_timeout = socket.getdefaulttimeout()
-    socket.setdefaulttimeout(_TIMEOUT_SECONDS)
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            bunch = fetch_openml(data_id=number, data_home=folder, n_retries=1, delay=0.1)
-    except (OSError, HTTPException) as error:
-        raise _unavailable(number, str(error)) from error
-    except ValueError as error:
-        raise InputError(f"openml:{number} cannot be read: {error} Check its number.") from error
-    finally:
-        socket.setdefaulttimeout(usual_timeout)
-
-    frame = bunch.frame
-    if frame is None:  # sparse
-        check_shape(f"openml:{number}", *bunch.data.shape)
-        frame = pd.DataFrame(bunch.data.toarray(), columns=bunch.feature_names)
-        if bunch.target_names:
-            frame[bunch.target_names] = bunch.target.reshape(len(frame), -1)
-    frame.attrs["targets"] = list(bunch.target_names)
-    return frame
-
-
-def _unavailable(number: int, cause: str) -> UnavailableError:
-    return UnavailableError(
-        f"openml:{number} is unavailable: {cause}. Run `ensdist data fetch openml:{number}` where "
-        f"there is a network, and copy openml-{number}.parquet from that cache into this one."
-    )
+    description: Reply
+    features: Reply
+    data: Path
+    task: Reply | None
+    splits: Path | None
 
 
 def members(path: str) -> list[str]:
-    if not path.removeprefix("openml:").isdecimal():
-        raise InputError(f"{path!r} is no OpenML dataset. Give its number, as in 'openml:31'.")
-    return [path]
+    """The tasks of a suite, which are fetched; a dataset or a task stands for itself."""
+    kind, number = _parse(path)
+    if kind != "suite":
+        return [path]
+    with _fetching(path):
+        # One reply lists every task. Only OpenML's searches come in pages.
+        suite = Reply(f"study/{number}", f"openml-suite-{number}.xml")
+    if "run" in suite.all("main_entity_type") or not suite.all("task_id"):
+        raise InputError(f"{path} is a study of runs, or has no task. Name a benchmark suite.")
+    return [f"{OPENML}task/{task}" for task in dict.fromkeys(suite.all("task_id"))]
 
 
-def fetch(path):
-    read(path)
-    return [find_local(f"openml-{path.removeprefix('openml:')}.parquet")]
+def fetch(path: str) -> list[Path]:
+    """Every file that `read` needs."""
+    if parquet := _kept_as_parquet(path):
+        return [parquet]
+    files = vars(_fetch(path)).values()
+    return [file.path if isinstance(file, Reply) else file for file in files if file]
 
 
-def read(path):
-    number = int(path.removeprefix("openml:"))
-    origin = {"source": f"https://www.openml.org/d/{number}", "citation": CITATION}
-    return read_openml(number), origin, None
+def read(path: str) -> tuple[Table, dict[str, Any], Given | None]:
+    """The table of a dataset or a task, the fields that tell its origin, and a task's splits."""
+    kind, number = _parse(path)
+    origin = {"source": f"https://www.openml.org/{kind[0]}/{number}", "citation": CITATION}
+    if parquet := _kept_as_parquet(path):
+        return _read_parquet(parquet, path), origin, None
+    files = _fetch(path)
+    if "deactivated" in files.description.all("status"):
+        log.warning("%s: OpenML has deactivated this dataset, which may be faulty.", path)
+    table = _with_roles(_read_arff(files.data, path), files)
+    if files.splits is None:
+        return table, origin, None
+    role = roles_of_pairs(
+        _pairs(_read_arff(files.splits, f"The splits of {path}")), table.rows, path
+    )
+    return table, origin, Given("openml", f"OpenML's task {number}", role)
+
+
+def _parse(path: str) -> tuple[str, int]:
+    if not (match := re.fullmatch(f"{OPENML}(?:(task|suite)/)?([0-9]{{1,9}})", path)):
+        raise InputError(
+            f"{path!r} is no OpenML dataset, task or suite. Give its number, as in 'openml:31', "
+            "'openml:task/31' or 'openml:suite/99'."
+        )
+    return match[1] or "data", int(match[2])
+
+
+@contextmanager
+def _fetching(path: str) -> Iterator[None]:
+    try:
+        yield
+    except UnavailableError as error:
+        raise UnavailableError(
+            f"{path} is unavailable: {error} `ensdist data fetch {path}`, where there is a "
+            "network, puts all of its files in the cache."
+        ) from None
+
+
+def _fetch(path: str) -> _Files:
+    kind, number = _parse(path)
+    if kind == "suite":
+        raise InputError(f"{path} stands for several datasets. List it in a study, or name a task.")
+    task = splits = None
+    with _fetching(path):
+        if kind == "task":
+            task = Reply(f"task/{number}", f"openml-task-{number}.xml")
+            if task.one("task_type_id") != _CLASSIFICATION:
+                raise InputError(
+                    f"{path} is a task of the type {printable(task.one('task_type'))!r}. "
+                    "Name one of supervised classification."
+                )
+            splits = fetch_arff(task.one("data_splits_url"), f"openml-task-{number}-splits.arff")
+            number = _parse(OPENML + task.one("data_set_id"))[1]
+        description = Reply(f"data/{number}", f"openml-{number}.xml")
+        features = Reply(f"data/features/{number}", f"openml-{number}-features.xml")
+        md5 = "".join(description.all("md5_checksum"))
+        data = fetch_arff(description.one("url"), f"openml-{number}.arff", md5)
+    return _Files(description, features, data, task, splits)
+
+
+def _read_arff(path: Path, source: str) -> Table:
+    return read_content(read_unpacked(path), source, DatasetSpec(path=str(path), format="arff"))
+
+
+def _with_roles(table: Table, files: _Files) -> Table:
+    def marked(flag: str, tag: str) -> list[int]:
+        """The columns that the list of features flags, or that the description names."""
+        flagged = {
+            feature.findtext("{*}index", "").strip()
+            for feature in files.features.root
+            if feature.findtext(f"{{*}}{flag}", "").strip() == "true"
+        }
+        named = files.description.all(tag)
+        return [n for n, name in enumerate(table.names) if str(n) in flagged or name in named]
+
+    # Of several declared targets, one is predicted. The others must not become features.
+    targets = marked("is_target", "default_target_attribute")
+    if files.task is not None:
+        targets = [table.find(files.task.one("target_feature"), "target_feature")]
+    ids, ignored = (
+        marked("is_row_identifier", "row_id_attribute"),
+        marked("is_ignore", "ignore_attribute"),
+    )
+    unused = tuple(sorted({*targets, *ids, *ignored}))
+    return replace(table, target=targets[-1] if targets else None, unused=unused)
+
+
+def _pairs(splits: Table) -> Iterator[tuple[Any, Any]]:
+    """The training and test rows of each split, by repeat and then by fold."""
+    names = ("type", "rowid", "repeat", "fold")
+    lines = pd.DataFrame({name: splits.columns[splits.find(name, "attribute")] for name in names})
+    if not lines["type"].isin(["TRAIN", "TEST"]).all() or lines.isna().any(axis=None):
+        raise InputError(f"{splits.source} have a row that is not TRAIN or TEST and three numbers.")
+    for _, split in lines.groupby(["repeat", "fold"]):
+        rows, is_test = split["rowid"].to_numpy(np.intp), (split["type"] == "TEST").to_numpy()
+        yield rows[~is_test], rows[is_test]
+
+
+def _kept_as_parquet(path: str) -> Path | None:
+    """The copy of a dataset that earlier versions kept. It serves until the ARFF file is there."""
+    kind, number = _parse(path)
+    if kind != "data" or find_local(f"openml-{number}.arff"):
+        return None
+    return find_local(f"openml-{number}.parquet")
+
+
+def _read_parquet(path: Path, source: str) -> Table:
+    log.info("%s: read from %s. Delete that to fetch OpenML's own file.", source, path.name)
+    with parsing(str(path), "Parquet"):
+        frame = pd.read_parquet(path)
+    table = table_of(frame, source, "OpenML")
+    targets = tuple(table.find(target, "target") for target in frame.attrs.get("targets", []))
+    return replace(table, target=targets[-1] if targets else None, unused=targets)

@@ -31,7 +31,7 @@ def locate(spec: DatasetSpec, left_out: tuple[str, ...]) -> Path | None:
     """Where a dataset's record is kept. Data from memory have none."""
     if (files := files_of(spec)) is None:
         return None
-    options = spec.model_dump(exclude={"path", "test", "max_features"})
+    options = spec.model_dump(exclude_unset=True, exclude={"path", "test", "max_features"})
     contents = [(path.name, checksum(path)) for path in files]
     key = json.dumps([_readers(), options, spec.path is None, contents, sorted(left_out)])
     return cache_folder() / "records" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npz"

@@ -98,7 +98,9 @@ def _is_unset(value: Any) -> bool:
 def _with_test(source: Source) -> Source:
     spec, origin = source.spec, source.origin
     if isinstance(spec.test, str):
-        test = read_file(Path(spec.test), spec)
+        # A test file may be too short to show whether it has a header.
+        header = any(source.table.names) if spec.header is None else spec.header
+        test = read_file(Path(spec.test), spec.model_copy(update={"header": header}))
         if test.source == source.table.source:  # as in train/data.csv and test/data.csv
             test = replace(test, source=f"the test file {test.source}")
         checksums = {**origin.get("checksums", {}), test.source: checksum(Path(spec.test))}

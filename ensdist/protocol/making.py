@@ -1,6 +1,5 @@
 """The splits of a dataset under a protocol: drawn, or else as the user gave them."""
 
-import logging
 import typing
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,8 +14,6 @@ from ensdist.protocol.given import Given
 from ensdist.protocol.periods import forward_splits
 from ensdist.protocol.settings import Protocol
 from ensdist.protocol.splits import Role, Splits
-
-log = logging.getLogger(__name__)
 
 Roles = NDArray[np.int8]
 
@@ -37,16 +34,13 @@ class Labelled(typing.Protocol):
 
 
 def make_splits(data: Labelled, protocol: Protocol) -> Splits:
-    """A dataset's splits. Refuses those that cannot be fitted on, and logs what is doubtful."""
+    """A dataset's splits. Refuses those that cannot be fitted on, and notes what is doubtful."""
     if data.given is None:
         folds = assign_folds(data.name, data.y, data.groups, protocol)
         sentence = drawn_sentence(protocol, grouped=data.groups is not None)
         return Splits("folds", roles_of_folds(folds, protocol.folds), sentence, data.groups)
     splits = _own_splits(data, data.given, protocol)
-    warnings = tuple(_check_classes(data, data.given, splits))
-    for warning in warnings:
-        log.warning("Dataset %r: %s", data.name, warning)
-    return replace(splits, warnings=warnings)
+    return replace(splits, warnings=tuple(_check_classes(data, data.given, splits)))
 
 
 def roles_of_folds(folds: NDArray[np.integer], n_folds: int) -> Roles:

@@ -1,18 +1,18 @@
 import csv
 import hashlib
-import json
+import os
 import socket
 from dataclasses import replace
-from urllib.parse import urlsplit
-from urllib.request import urlopen
+from pathlib import Path
 
 import pytest
 
-from ensdist.datasets import DEMO_DATASETS, PAPER_DATASETS, DatasetSpec, load
+from ensdist.datasets import DEMO_DATASETS, PAPER_DATASETS, DatasetSpec, describe, expand, load
 from ensdist.datasets.catalog import CATALOG
 from ensdist.datasets.demo import DEMOS
-from ensdist.datasets.download import RemoteFile, fetch
+from ensdist.datasets.download import RemoteFile, download, fetch
 from ensdist.errors import InputError, UnavailableError
+from ensdist.protocol import Protocol, make_splits, rare_classes
 
 CONTENT = b"x,kind\n1,a\n2,b\n"
 
@@ -21,6 +21,7 @@ def shape(dataset):
     return (*dataset.X.shape, len(dataset.classes))
 
 
+@pytest.mark.system
 def test_the_papers_datasets_have_their_published_shapes(shared, monkeypatch, warned, tmp_path):
     folder = shared / "data" / "paper"
     monkeypatch.setenv("ENSDIST_MIRROR", str(folder))
@@ -116,70 +117,61 @@ def test_a_git_blob_id_is_a_checksum():
     assert not file.matches(b"hello")
 
 
-@pytest.fixture
-def openml(server, monkeypatch):
-    """Send scikit-learn's requests to the loopback server, and publish dataset 7 there."""
-
-    def open_locally(request):
-        return urlopen(server.url + urlsplit(request.full_url).path)
-
-    def publish(rows, format="ARFF", md5=None):
-        kinds = {"c": "{a,b}", "x": "numeric", "n": "numeric"}
-        header = "".join(f"@attribute {name} {kind}\n" for name, kind in kinds.items())
-        arff = f"@relation r\n{header}@data\n{rows}".encode()
-        description = {
-            **{"id": "7", "name": "r", "version": "1", "status": "active", "description": ""},
-            **{"format": format, "file_id": "7", "url": f"{server.url}/data/v1/download/7"},
-            "md5_checksum": md5 or hashlib.md5(arff).hexdigest(),
-        }
-        features = [
-            {
-                **{"index": str(index), "name": name, "number_of_missing_values": "0"},
-                "data_type": "nominal" if name == "c" else "numeric",
-                "is_target": json.dumps(name == "c"),
-                "is_row_identifier": json.dumps(name == "n"),
-                "is_ignore": "false",
-            }
-            for index, name in enumerate(kinds)
-        ]
-        api = {
-            "7": {"data_set_description": description},
-            "features/7": {"data_features": {"feature": features}},
-            "qualities/7": {"data_qualities": {"quality": []}},
-        }
-        server.files = {f"/api/v1/json/data/{k}": json.dumps(v).encode() for k, v in api.items()}
-        server.files["/data/v1/download/7"] = arff
-
-    monkeypatch.setattr("sklearn.datasets._openml.urlopen", open_locally)
-    monkeypatch.setenv("ENSDIST_OFFLINE", "0")
-    return publish
+def test_several_mirrors_are_tried_in_order_and_folders_first(server, file, tmp_path, monkeypatch):
+    folders = [tmp_path / name for name in ("absent", "empty", "full")]
+    for folder in folders[1:]:
+        folder.mkdir()
+    mirrors = [
+        f"{server.url}/one",
+        folders[0],
+        f"file://{folders[1]}",
+        f"{server.url}/two",
+        folders[2],
+    ]
+    monkeypatch.setenv("ENSDIST_MIRROR", os.pathsep.join(map(str, mirrors)))
+    with pytest.raises(UnavailableError, match=r"(?s)absent: no such folder.*empty: not there"):
+        fetch(file)
+    assert server.requests == ["/one/a%20b.csv", "/two/a%20b.csv", "/publisher", "/copy"]
+    (folders[2] / file.name).write_bytes(CONTENT)
+    assert fetch(file) == folders[2] / file.name
+    assert len(server.requests) == 4
 
 
-@pytest.mark.parametrize(
-    ("rows", "format"),
-    [("b,1.5,1\na,0,2\n", "ARFF"), ("{0 b,1 1.5,2 1}\n{2 2}\n", "Sparse_ARFF")],
-)
-def test_openml_is_fetched_once_and_then_works_offline(openml, server, monkeypatch, rows, format):
-    openml(rows, format)
-    dataset = load(DatasetSpec(path="openml:7"))
-    assert (dataset.columns, dataset.classes) == (("x",), ("a", "b"))
-    assert (dataset.X.tolist(), dataset.y.tolist()) == ([[1.5], [0]], [1, 0])
-    server.requests.clear()
-    monkeypatch.setenv("ENSDIST_OFFLINE", "1")
-    assert load(DatasetSpec(path="openml:7")).fingerprint == dataset.fingerprint
-    with pytest.raises(UnavailableError, match="ENSDIST_OFFLINE"):
-        load(DatasetSpec(path="openml:8"))
-    assert server.requests == []
+def test_a_mirror_may_have_a_colon_in_its_name(file, tmp_path, monkeypatch):
+    (folder := tmp_path / "12:30").mkdir()
+    (folder / file.name).write_bytes(CONTENT)
+    monkeypatch.setenv("ENSDIST_MIRROR", str(folder))
+    assert fetch(file).parent == folder
 
 
-@pytest.mark.filterwarnings("ignore:.*(network error|Invalid cache)")
-@pytest.mark.parametrize(
-    ("number", "error", "message"),
-    [(7, InputError, "md5"), (8, InputError, "not found"), (9, UnavailableError, "503")],
-)
-def test_openml_failures(openml, server, number, error, message):
-    openml("b,1.5,1\n", md5="0")
-    server.files.update({"/api/v1/json/data/8": 412, "/api/v1/json/data/9": 503})
-    with pytest.raises(InputError, match=message) as refusal:
-        load(DatasetSpec(path=f"openml:{number}"))
-    assert type(refusal.value) is error
+def test_a_download_stops_at_its_limit(server):
+    server.files["/big"] = b"0" * 100
+    assert len(download(f"{server.url}/big", 100)) == 100
+    with pytest.raises(OSError, match="more than 99 bytes"):
+        download(f"{server.url}/big", 99)
+
+
+@pytest.mark.system
+def test_the_uci_set_is_as_its_list_of_sources_says(shared, monkeypatch, warned):
+    folders = [shared / "data" / name for name in ("paper", "uci")]
+    monkeypatch.setenv("ENSDIST_MIRROR", os.pathsep.join(map(str, folders)))
+    sources = list(csv.DictReader((folders[1] / "SOURCES.csv").read_text("utf-8").splitlines()))
+    specs = expand("uci", Path())
+    assert [spec.name for spec in specs] == [source["name"] for source in sources]
+    for spec, source in zip(specs, sources, strict=True):
+        reference = describe(spec)
+        aside = [name for name in [*source["drop"].split(";"), source["groups"]] if name]
+        features = int(source["columns_besides_target"]) - len(aside)
+        found = reference.rows, reference.features, len(reference.classes)
+        assert found == (int(source["rows"]), features, int(source["classes"]))
+        assert found == CATALOG[spec.name].shape
+        assert reference.missing == int(source["missing"])
+        assert (reference.groups is not None) == bool(source["groups"])
+        rare = rare_classes(reference.y, reference.groups, Protocol())
+        assert len(rare) == int(source["classes_under_6_rows"])
+        assert reference.drop_rare or not rare
+        assert make_splits(
+            reference.without_classes(reference.classes[n] for n in rare), Protocol(repeats=2)
+        ).places
+    assert warned() == ""
+    assert not describe(DatasetSpec(name="ecoli", drop_rare=False)).drop_rare

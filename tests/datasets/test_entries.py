@@ -29,10 +29,25 @@ def folder(tmp_path):
         (DatasetSpec(name="mine", path="data/a.csv"), ["mine"]),
         ("WDBC", ["wdbc"]),
         ("openml:31", ["openml-31"]),
+        ("openml:task/31", ["openml-task-31"]),
+        ("Glass", ["glass"]),
     ],
 )
 def test_each_dataset_gets_its_own_name(folder, entry, names):
     assert [spec.name for spec in expand(entry, folder)] == names
+
+
+def test_a_new_name_leaves_the_users_file_theirs_and_a_released_one_keeps_its_meaning(tmp_path):
+    assert len(expand("uci", tmp_path)) == 32
+    for name in ("glass", "wdbc"):
+        (tmp_path / name).touch()
+    assert {spec.path for spec in expand("uci", tmp_path) + expand("wdbc", tmp_path)} == {None}
+    assert expand("glass", tmp_path)[0].path == str(tmp_path / "glass")
+    for name in ("uci", "paper"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "mine.csv").touch()
+    assert [spec.name for spec in expand("uci", tmp_path)] == ["mine"]
+    assert len(expand("paper", tmp_path)) == 19
 
 
 def test_files_of_a_folder_share_its_options_and_the_skipped_are_named(folder, caplog):
@@ -48,6 +63,11 @@ def test_files_of_a_folder_share_its_options_and_the_skipped_are_named(folder, c
         ("ionosfere", "Did you mean 'ionosphere'"),
         ("data/a.cvs", "Did you mean 'a.csv'"),
         ("data/*.names", "holds no data file"),
+        (DatasetSpec(path="data/a.csv", test="data/a.arf"), "`test`.*Did you mean 'a.arff'"),
+        (
+            DatasetSpec(path="data", test="data/a.arff"),
+            "3 files, and `test` can belong to only one",
+        ),
         ("a" * 300, "File name too long"),
         ("openml:iris", "Give its number"),
         ("https://example.org/a.csv", "Download the file"),
@@ -68,6 +88,13 @@ def test_an_entry_that_names_nothing_is_explained(folder, entry, message):
         {"path": "a.csv", "groups": ["a", "b"]},
         {"path": "a.csv", "separator": '"'},
         {"path": "a.csv", "data": [[1]]},
+        {"path": "a.csv", "test": "b.csv", "time": "day"},
+        {"path": "a.csv", "test": 0.2},
+        {"path": "a.csv", "fold": [0, 1]},
+        {"path": "a.csv", "cv": 5},
+        {"path": "a.csv", "cv": "kfold"},
+        {"path": "a.csv", "max_features": -1},
+        {"path": "openml:task/31", "fold": "site"},
         {"name": "wdbc", "header": True},
         {"name": "a", "data": [[1]], "y": [1], "target": 0},
     ],
@@ -78,6 +105,6 @@ def test_a_spec_is_strict(fields):
 
 
 def test_importing_the_package_loads_no_reader_that_may_not_be_needed():
-    heavy = "{'sklearn', 'scipy', 'openpyxl', 'numba', 'requests'}"
+    heavy = "{'sklearn', 'scipy.io', 'scipy.stats', 'openpyxl', 'numba', 'requests'}"
     code = f"import sys, ensdist.datasets; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

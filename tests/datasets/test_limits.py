@@ -13,7 +13,7 @@ from pyarrow import parquet
 from scipy import sparse
 from scipy.io import savemat
 
-from ensdist.datasets import DatasetSpec, limits, load
+from ensdist.datasets import DatasetSpec, check_width, describe, limits, load
 from ensdist.errors import InputError
 
 
@@ -47,12 +47,11 @@ def test_formats_with_their_own_compression_are_measured_too(read, monkeypatch, 
     ("text", "message"),
     [
         ("1 1:1\n-1 99999999999:1\n", "line 2: 99,999,999,999 columns exceed"),
-        ("1 1:1 150000:1\n" * 1000, "cells.*exceed"),
-        ("@attribute a real\n" * 20_000 + "@data\n" + "{}\n" * 10_000, "cells.*exceed"),
+        ("@attribute a real\n" * 20_000 + "@data\n" + "0\n" * 10_000, "cells.*exceed"),
         ("0," * 300_000, "columns exceed"),
         ("0,1\n" * 5_000_002, "rows exceed"),
     ],
-    ids=["index", "LIBSVM", "ARFF", "wide", "long"],
+    ids=["index", "ARFF", "wide", "long"],
 )
 def test_text_that_declares_too_much(read, text, message):
     with pytest.raises(InputError, match=message):
@@ -60,7 +59,7 @@ def test_text_that_declares_too_much(read, text, message):
 
 
 def test_binary_files_that_declare_too_much(read):
-    huge = sparse.csc_array((1_000_000, 1_000))
+    huge = sparse.csc_array((6_000_000, 10))
     savemat(mat := io.BytesIO(), {"X": huge, "Y": [0, 1]})
     parquet.write_table(pa.table({"x": pa.nulls(6_000_000)}), long := io.BytesIO())
     book = Workbook()
@@ -75,8 +74,21 @@ def test_binary_files_that_declare_too_much(read):
         load(DatasetSpec(name="huge", data=huge, y=[0, 1]))
 
 
-def test_a_column_that_would_encode_too_wide_is_named(read):
-    text = "who,x,kind\n" + "".join(f"p{n},1,{n % 2}\n" for n in range(11_000))
+def test_a_column_that_would_encode_too_wide_is_named_unless_a_filter_cuts_it():
+    frame = pd.DataFrame({"who": [f"p{n}" for n in range(11_000)], "kind": np.arange(11_000) % 2})
+    reference = describe(DatasetSpec(name="wide", data=frame))
     with pytest.raises(InputError, match=r"one-hot.*column 'who', with its 11,000 levels"):
-        read(text)
-    assert read(text, drop="who").width == 1
+        check_width(reference, 0)
+    check_width(reference, 100)
+
+
+def test_a_sparse_matrix_is_measured_by_its_stored_values(monkeypatch):
+    X = sparse.eye_array(1_000, format="csr")
+    spec = DatasetSpec(name="eye", data=X, y=np.arange(1_000) % 2)
+    monkeypatch.setattr(limits, "MAX_CELLS", 1_000)
+    dataset = load(spec)
+    with pytest.raises(InputError, match=r"as a frame.*Remove `raw`"):
+        dataset.frame()
+    monkeypatch.setattr(limits, "MAX_CELLS", 999)
+    with pytest.raises(InputError, match="1,000 stored values exceed"):
+        load(spec)
