@@ -114,11 +114,19 @@ class DatasetSpec(BaseModel):
             "For a number of folds, set `folds` under [protocol]"
         )
 
+    @property
+    def has_own_splits(self) -> bool:
+        """Whether the splits come with the data, and are not drawn."""
+        return bool(self._ways_to_split())
+
+    def _ways_to_split(self) -> list[str]:
+        is_task = re.match(f"{OPENML}(task|suite)/", self.path or "") is not None
+        options = [f"`{option}`" for option in _SPLITS if getattr(self, option) is not None]
+        return ["an OpenML task"] * is_task + options
+
     @model_validator(mode="after")
     def _is_split_one_way(self) -> Self:
-        ways = [f"`{option}`" for option in _SPLITS if getattr(self, option) is not None]
-        if self.path is not None and re.match(f"{OPENML}(task|suite)/", self.path):
-            ways.insert(0, "an OpenML task")
+        ways = self._ways_to_split()
         if len(ways) > 1:
             raise ValueError(f"{ways[0]} and {ways[1]} each say how to split the rows. Keep one")
         return self

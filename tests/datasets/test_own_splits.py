@@ -25,7 +25,7 @@ VISITS = pd.DataFrame(
 def split(frame=VISITS, folds=3, **options):
     drop = [name for name in ("site", "patient", "day") if name not in map(str, options.values())]
     reference = describe(DatasetSpec(name="visits", data=frame, target="ill", drop=drop, **options))
-    assert reference.columns == ("x",)
+    assert reference.columns == ("x",) and reference.spec.has_own_splits
     return make_splits(reference, Protocol(repeats=2, folds=folds))
 
 
