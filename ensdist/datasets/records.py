@@ -55,7 +55,8 @@ def write(path: Path | None, record: Record) -> None:
     text = json.dumps({key: value for key, value in record.items() if key not in arrays})
     arrays[_JSON] = np.frombuffer(text.encode(), np.uint8)
     np.savez_compressed(content := io.BytesIO(), **arrays)
-    with suppress(InputError):
+    with suppress(InputError, OSError):
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)  # Labels may be confidential.
         keep(content.getvalue(), path)
 
 

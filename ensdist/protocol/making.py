@@ -117,7 +117,7 @@ def _roles_in_time(data: Labelled, given: Given, n_folds: int) -> Roles:
 
 
 def _runs_forward(role: Roles) -> bool:
-    """Whether every split tests only rows below those it trains on, as `TimeSeriesSplit` does."""
+    """Whether every split's test rows come after its training rows, as in `TimeSeriesSplit`."""
     splits = (roles for roles in role.reshape(-1, role.shape[2]) if Role.TEST in roles)
     return not any(Role.TRAIN in roles[np.argmax(roles == Role.TEST) :] for roles in splits)
 

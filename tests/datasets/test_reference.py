@@ -84,6 +84,7 @@ def test_other_content_or_options_are_read_anew_and_a_change_is_refused(spec, tm
 def test_a_record_that_is_damaged_or_cannot_be_kept_only_costs_time(spec, tmp_path, monkeypatch):
     fingerprint = describe(spec).fingerprint
     (record,) = (tmp_path / "cache" / "records").iterdir()
+    assert record.parent.stat().st_mode & 0o077 == 0
     whole = record.read_bytes()
     for damaged in (b"", whole[:-30], whole[:100] + b"x" * 20 + whole[120:]):
         record.write_bytes(damaged)
