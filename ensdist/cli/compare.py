@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from ensdist.stats import Comparison
     from ensdist.stats.analysis import Analysis
 
+#: Resampling fewer datasets gives intervals that look far surer than they are.
+_FEW = 5
+
 
 @click.command()
 @click.argument("source")
@@ -44,7 +47,7 @@ def compare(source: str, columns: Any, as_json: bool, **options: Any) -> None:
         )
     rivals = None if analysis.control is None else analysis.rivals
     if as_json:
-        for note in analysis.comparison.notes:
+        for note in analysis.caveats:
             click.echo(f"Note: {note}", err=True)
         echo_json(_as_json(analysis) | ({} if rivals is None else _control_as_json(analysis)))
     else:
@@ -71,7 +74,7 @@ def _as_json(analysis: "Analysis") -> dict[str, Any]:
         "pairs": result.pairs.to_dict("records"),
         "missing": scores.gaps.to_dict("records"),
         "findings": analysis.findings,
-        "notes": result.notes,
+        "notes": list(map(str, analysis.caveats)),
         "caveats": [asdict(caveat) for caveat in analysis.caveats],
         "left_out": analysis.left_out,
         "reading": analysis.grid.attrs.get("reading", []),
@@ -128,17 +131,18 @@ def _ranking(result: "Comparison") -> "Table":
     from ensdist.stats import leaderboard
     from ensdist.stats.wording import format_p
 
+    n = len(result.scores.datasets)
     board = leaderboard(result.scores, alpha=result.alpha)
     p = result.pairs[result.pairs["a"] == result.best].set_index("b")["p"].map(format_p)
     columns = {
         "Method": board.index,
         "Mean rank": board["rank"].map("{:.3f}".format),
-        f"{100 * (1 - result.alpha):g}% interval": _spans(board, ".2f"),
+        f"{100 * (1 - result.alpha):g}% interval": _spans(board, ".2f") if n >= _FEW else [],
         "Mean score": board["mean"].map("{:.4f}".format).replace("nan", "incomplete"),
         "p against best": p.reindex(board.index, fill_value=""),
         "": ["yours" * (name in result.scores.own_methods) for name in board.index],
     }
-    if len(result.scores.datasets) == 1:
+    if n == 1:
         del columns["Mean rank"]
     return _table(columns)
 

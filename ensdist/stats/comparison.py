@@ -19,7 +19,7 @@ from ensdist.stats.folds import (
     usable_fold_test,
 )
 from ensdist.stats.groups import Bar, find_groups, place_bars
-from ensdist.stats.limits import limits_of
+from ensdist.stats.limits import leniency, limits_of
 from ensdist.stats.paired import (
     Floats,
     holm,
@@ -156,7 +156,7 @@ def compare(
     alike = np.ones((k, k), dtype=bool)
     alike[first, second] = alike[second, first] = pairs["winner"] == ""
     omnibus = friedman(scores) if min(n, k) > 1 else None
-    limits = limits_of(scores, used, alpha, len(pairs))
+    limits = limits_of(scores, used, alpha, len(pairs)) + leniency(scores, used, alpha, pairs["p"])
     if k > 2 and omnibus and omnibus.p > alpha and not alike.all():
         limits.append(
             f"For {scores.title}, Friedman's test finds no difference, so Demsar's procedure would "

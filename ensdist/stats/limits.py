@@ -1,11 +1,27 @@
 """What the reader should know of the reach of a test on this much data."""
 
+import pandas as pd
+
 from ensdist.phrases import count
 from ensdist.stats.folds import row_tests, why_no_fold_test
 from ensdist.stats.paired import signed_rank_can_reject
 from ensdist.stats.ranks import critical_difference, least_p
 from ensdist.stats.scores import Scores
 from ensdist.stats.wording import ALPHA, PLAIN_T_TEST
+
+#: The corrected t-test is in doubt down to this share of alpha: see `benchmarks/levels.py`.
+DOUBT = 0.2
+
+
+def leniency(scores: Scores, test: str, alpha: float, p: pd.Series) -> list[str]:
+    """A warning if some of these adjusted p-values are significant, and too narrowly."""
+    if test != "corrected" or not p.between(alpha * DOUBT, alpha, inclusive="right").any():
+        return []
+    return [
+        f"For {scores.title}, treat a difference with p between {alpha * DOUBT:g} and {alpha:g} as "
+        "doubtful: with methods that follow their training rows closely, the corrected t-test "
+        "finds up to three times too many. Confirm it on other data."
+    ]
 
 
 def limits_of(scores: Scores, test: str, alpha: float, n_pairs: int) -> list[str]:

@@ -122,4 +122,5 @@ def rule(scores: Scores, test: str, alpha: float) -> str:
 def win_rule(scores: Scores, test: str) -> str:
     if test == "none":
         return "A win is a better mean."
-    return f"A win is decided by the {name_fold_test(scores, test)} at {FOLD_ALPHA}."
+    doubt = ", which is lenient with unstable methods" * (test == "corrected")
+    return f"A win is decided by the {name_fold_test(scores, test)} at {FOLD_ALPHA}{doubt}."

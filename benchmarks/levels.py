@@ -1,0 +1,188 @@
+"""How often the tests within a dataset call two equal methods different.
+
+Run: python benchmarks/levels.py [STUDIES] [KIND...]
+
+The two methods are one learner on two halves of the features, which are drawn alike, so neither is
+better. Each study has new data, ensdist's own splits, and its test at 5%. It prints the share of
+studies that find a difference, and the share that find one with no caveat on the test, which may
+not exceed 7%.
+"""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+from scipy.special import expit
+
+from ensdist import stats
+from ensdist.cube import Status
+from ensdist.metrics import METRICS, Predicted
+from ensdist.protocol import Given, Protocol, Role, Splits, make_splits
+from ensdist.scores.grid import GRID_DIMS, GRID_TRIAL_DIMS, assemble, metric_attrs
+from ensdist.stats.limits import DOUBT
+from ensdist.stats.rows import score_rows
+from ensdist.store.manifest import DatasetRecord, Manifest
+
+ALPHA, LIMIT = 0.05, 0.07
+ROWS, FEATURES, POSITIVES = 240, 4, 0.3
+MEASURES = ("acc", "auc", "rms")
+
+
+@dataclass(frozen=True)
+class Kind:
+    repeats: int = 1
+    folds: int = 5
+    holdout: float = 0.0
+    groups: int = 0
+    #: The user's own splits.
+    given: str = ""
+
+    @property
+    def protocol(self) -> Protocol:
+        return Protocol(repeats=self.repeats, folds=self.folds, holdout=self.holdout)
+
+
+KINDS = {
+    "holdout": Kind(repeats=10, holdout=0.2),
+    "folds": Kind(repeats=2),
+    "30 groups": Kind(repeats=10, groups=30),
+    "6 groups": Kind(repeats=10, folds=3, groups=6),
+    "4 groups": Kind(repeats=10, folds=4, groups=4),
+    "fold": Kind(repeats=2, groups=6, given="fold"),
+    "time": Kind(repeats=2, given="time"),
+    "cv": Kind(given="cv"),
+    "test": Kind(given="test"),
+    "test, groups": Kind(groups=40, given="test"),
+}
+
+
+@dataclass(frozen=True)
+class Data:
+    name: str
+    y: np.ndarray
+    groups: np.ndarray | None
+    given: Given | None
+    #: (methods, rows, features)
+    halves: np.ndarray
+    classes: tuple[str, ...] = ("no", "yes")
+
+
+def draw(kind: Kind, name: str, rng: np.random.Generator) -> Data:
+    """Each group shifts the features and has its own signal in each half. Time shifts them too."""
+    row = np.arange(ROWS)
+    y = (rng.random(ROWS) < POSITIVES).astype(np.intp)
+    signal, shift, groups = 0.6, 0.0, None
+    if kind.groups:
+        groups = row * kind.groups // ROWS
+        signal = rng.normal(0.6, 0.3, (2, kind.groups, 1))[:, groups]
+        shift = rng.normal(0, 0.3, (2, kind.groups, FEATURES))[:, groups]
+    if kind.given == "time":
+        shift = rng.normal(0, 0.03, (2, ROWS, FEATURES)).cumsum(axis=1)
+    halves = rng.normal(size=(2, ROWS, FEATURES)) + signal * y[:, None] + shift
+    shuffles = np.where(rng.random((20, 1, ROWS)) < 0.25, Role.TEST, Role.TRAIN).astype(np.int8)
+    given = {
+        "test": Given("test", "a file", row >= ROWS * 0.6),
+        "fold": Given("fold", "a column", row * kind.groups // ROWS, tuple("uvwxyz")),
+        "time": Given("time", "a column", row),
+        "cv": Given("cv", "ShuffleSplit", shuffles),
+    }
+    return Data(name, y, groups, given.get(kind.given), halves)
+
+
+def centroids(x: np.ndarray, y: np.ndarray, train: np.ndarray) -> np.ndarray:
+    """A stable learner: (splits, rows) probabilities from the classes' means."""
+    members = [train & (y == label) for label in (0, 1)]
+    no, yes = (cdist(m @ x / m.sum(axis=1, keepdims=True), x, "sqeuclidean") for m in members)
+    return expit((no - yes) / 2 + np.log(POSITIVES / (1 - POSITIVES)))
+
+
+def neighbours(x: np.ndarray, y: np.ndarray, train: np.ndarray) -> np.ndarray:
+    """An unstable learner: a vote in which the nearest few training rows weigh most."""
+    weights = np.exp(-2 * cdist(x, x, "sqeuclidean"))
+    return (train * y) @ weights / (train @ weights)
+
+
+LEARNERS: dict[str, Callable[..., np.ndarray]] = {"stable": centroids, "unstable": neighbours}
+
+
+def predict(data: Data, splits: Splits, learner: str) -> list:
+    """For each split: its test rows, their classes, and both methods' predictions."""
+    roles = splits.role.reshape(-1, ROWS)
+    positive = np.array([LEARNERS[learner](x, data.y, roles == Role.TRAIN) for x in data.halves])
+    proba = np.stack([1 - positive, positive], axis=-1)
+    tested = [np.flatnonzero(role == Role.TEST) for role in roles]
+    return [
+        (rows, data.y[rows], [Predicted(own) for own in proba[:, split, rows]])
+        for split, rows in enumerate(tested)
+    ]
+
+
+def on_rows(studies: list[tuple[Data, Splits]], trials: list, metric: str) -> np.ndarray:
+    first, second = np.array([0]), np.array([1])
+    scored = (score_rows(own, metric, studies[0][0].groups) for own in trials)
+    return np.concatenate([rows.minus(first, rows, second).p for rows in scored])
+
+
+def on_folds(studies: list[tuple[Data, Splits]], trials: list, metric: str) -> np.ndarray:
+    """The studies are the datasets of one cube, since each dataset is tested by itself."""
+    function, (repeats, folds, _) = METRICS[metric].function, studies[0][1].role.shape
+    scores = np.array(
+        [[[function(y, one) for one in both] for _, y, both in own] for own in trials]
+    )
+    scores = scores.swapaxes(1, 2).reshape(-1, 2, 1, repeats, folds)
+    records = {data.name: _record(data, splits) for data, splits in studies}
+    blank = {"analysis": {}, "unavailable": [], "methods": {}, "calibrations": [], "versions": {}}
+    manifest = Manifest(name="", protocol={"max_features": 0}, datasets=records, **blank)
+    grid = assemble(
+        {
+            "status": (GRID_TRIAL_DIMS, np.full(scores[:, :, 0].shape, Status.DONE)),
+            metric: (GRID_DIMS, scores, metric_attrs(metric)),
+        },
+        {
+            "dataset": [*records],
+            "calibration": ["none"],
+            "repeat": range(repeats),
+            "fold": range(folds),
+        },
+        {name: (name, "none") for name in "AB"},
+        {"study": manifest.model_dump_json(), "store": ""},
+    )
+    return stats.fold_tests(stats.select_scores(grid), a="A", b="B")["p"].to_numpy()
+
+
+def _record(data: Data, splits: Splits) -> DatasetRecord:
+    groups = 0 if data.groups is None else len(set(data.groups))
+    sizes = {"rows": ROWS, "features": FEATURES, "width": FEATURES, "missing": 0, "groups": groups}
+    blank = {"fingerprint": "", "source": "", "checksums": {}, "citation": ""}
+    classes = dict(zip(data.classes, np.bincount(data.y).tolist(), strict=True))
+    return DatasetRecord(
+        classes=classes, grouped=bool(groups), splits=splits.record, **sizes, **blank
+    )
+
+
+def rates(name: str, n_studies: int) -> dict[tuple[str, str, str], float]:
+    kind, rng = KINDS[name], np.random.default_rng(0)
+    datasets = (draw(kind, f"d{study}", rng) for study in range(n_studies))
+    studies = [(data, make_splits(data, kind.protocol)) for data in datasets]
+    test, sure = (on_rows, ALPHA) if kind.given == "test" else (on_folds, ALPHA * DOUBT)
+    found = {}
+    for learner in LEARNERS:
+        trials = [predict(data, splits, learner) for data, splits in studies]
+        for metric in MEASURES:
+            p = test(studies, trials, metric)
+            found["significant", learner, metric] = np.mean(p <= ALPHA)
+            found["with no caveat", learner, metric] = np.mean(p <= sure)
+    return found
+
+
+def main(n_studies: str = "500", *names: str) -> int:
+    table = pd.DataFrame({name: rates(name, int(n_studies)) for name in names or KINDS}).T
+    print((100 * table.sort_index(axis=1)).round(1).to_string())
+    return int((table["with no caveat"] > LIMIT).any(axis=None))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
