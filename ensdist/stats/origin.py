@@ -80,7 +80,9 @@ def origin_of(grid: xr.Dataset) -> Origin | None:
     """None for a table of scores, and for a cube that was not opened by `open_cube`."""
     if "study" not in grid.attrs or "store" not in grid.attrs:
         return None
-    return Origin(_parse(grid.attrs["study"]), grid.attrs["store"], grid.attrs.get("old_names", {}))
+    # As `open_cube` gives them, these equal those of any other store, which would fool the cache.
+    study, address = str(grid.attrs["study"]), str(grid.attrs["store"])
+    return Origin(_parse(study), address, grid.attrs.get("old_names", {}))
 
 
 def renamed(grid: xr.Dataset, names: Mapping[str, str]) -> xr.Dataset:
