@@ -45,16 +45,16 @@ def list_catalog() -> None:
 @data.command()
 @click.argument("names", nargs=-1)
 def fetch(names: tuple[str, ...]) -> None:
-    """Download and check datasets: catalog NAMES or openml:ID, by default the paper's 19."""
-    from ensdist.datasets import PAPER_DATASETS, DatasetSpec, load
-    from ensdist.datasets.catalog import CATALOG
-    from ensdist.datasets.entries import catalog_name
-    from ensdist.datasets.spec import OPENML
+    """Download and check datasets, by default the paper's 19.
 
-    specs = [
-        DatasetSpec(path=name) if name.startswith(OPENML) else DatasetSpec(name=catalog_name(name))
-        for name in names or PAPER_DATASETS
-    ]
+    NAMES are names from the catalog, the sets paper and uci, openml:ID, openml:task/ID or
+    openml:suite/ID.
+    """
+    from ensdist.datasets import load
+    from ensdist.datasets.catalog import CATALOG
+    from ensdist.datasets.entries import published
+
+    specs = [spec for name in names or ["paper"] for spec in published(name)]
     unavailable = []
     for spec in specs:
         try:
@@ -123,7 +123,7 @@ def _one_spec(file: str, options: dict[str, Any]) -> "DatasetSpec":
     specs = expand(Path(file) if Path(file).is_file() else file, Path())
     if len(specs) > 1:
         raise InputError(f"{file} stands for {len(specs)} files. Inspect them one at a time.")
-    known = DatasetSpec.model_fields.keys() - {"name", "path", "data", "y"}
+    known = DatasetSpec.model_fields.keys() - {"name", "path", "data", "y", "cv"}
     for key in options.keys() - known:
         raise InputError(f"--set: there is no option {key!r}. {suggest(key, sorted(known))}")
     try:
@@ -146,7 +146,7 @@ def _print_reading(reading: "Reading") -> None:
         "Format": table.format,
         "Rows": f"{len(dataset.y):,}",
         "Features": f"{features:,} ({features - categorical:,} numeric, {categorical:,} "
-        f"categorical); {dataset.width:,} after encoding",
+        f"categorical); {dataset.width:,} after encoding" + "; held sparse" * dataset.is_sparse,
         "Target": table.name(reading.roles.target),
         "Classes": ", ".join(classes) + positive,
         "Missing": f"{dataset.missing:,} cells",
@@ -165,7 +165,7 @@ def _print_reading(reading: "Reading") -> None:
 def _describe(dataset: "Dataset", feature: int) -> list[Any]:
     import numpy as np
 
-    name, values = dataset.columns[feature], dataset.X[:, feature]
+    name, values = dataset.columns[feature], dataset.column(feature)
     missing = int(np.isnan(values).sum())
     if (levels := dataset.levels.get(feature)) is None:
         span = f"{np.fmin.reduce(values):g} to {np.fmax.reduce(values):g}"

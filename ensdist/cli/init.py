@@ -22,36 +22,43 @@ _STUDY = """\
 # Paths are relative to this file. Commented settings show their defaults, or an example.
 
 # An entry is a name from `ensdist data list`, "openml:ID", a path, or a table that may also set
-# positive, drop, groups and categorical. `ensdist data inspect FILE` shows how a file is read.
+# positive, drop, groups, categorical, and one of test, fold and time for splits of your own.
+# `ensdist data inspect FILE` shows how a file is read.
 datasets = [
 {datasets}
 ]
 
 methods = [
-  "RF", "RotET", "Ad", "CART",
-  # The paper's other methods. "paper" stands for all 20.
-  # "Rot", "Bag", "BagET", "AdET", "Rotb", "RotbET", "ArcX4", "ArcX4ET",
+  "RF", "RotET", "HGB", "LogReg", "Majority",
+  # More baselines. The first three need the libraries xgboost, lightgbm and catboost.
+  # "XGB", "LGBM", "CatBoost", "SVM", "kNN", "MLP",
+  # The other tree ensembles. "paper" stands for all 20 of the paper's methods.
+  # "Rot", "Bag", "BagET", "Ad", "AdET", "Rotb", "RotbET", "ArcX4", "ArcX4ET", "CART",
   # "AdSt", "Logb", "Swt", "SwtET", "RadP", "RadPET", "Vad", "VadET",
   # One of them with other parameters:
   # {{ name = "RF50", method = "RF", params = {{ n_estimators = 50 }} }},
-  # Any scikit-learn classifier, with fixed `params` and a grid to `tune`:
-  # {{ name = "HGB", estimator = "sklearn.ensemble:HistGradientBoostingClassifier", \
-tune = {{ learning_rate = [0.03, 0.1] }} }},
+  # Any scikit-learn classifier, with fixed `params`, and lists or ranges to `tune`:
+  # {{ name = "Ridge", estimator = "sklearn.linear_model:RidgeClassifier", \
+tune = {{ alpha = {{ low = 0.01, high = 100.0, log = true }} }} }},
   # Your own class. With `raw = true` it gets the columns before imputation and encoding.
   # {{ name = "Mine", estimator = "my_model.py:MyClassifier", raw = false }},
 ]
 
-# calibrations = ["none", "isotonic"]  # also "platt"
+# calibrations = ["none"]  # also "isotonic" and "platt"
 
 [protocol]
+scheme = "nested"     # tune inside each training fold; "holdout" is the paper's protocol
 # trees = 200
 # repeats = 10
 # folds = 5
-# holdout = 0.2       # the share of rows kept for tuning and calibration
-# max_features = 100  # the best by signal-to-noise ratio in each training fold; 0 keeps all
+# candidates = 20     # the points tried for each tuned method, in each fold
+# inner_folds = 3
+# tune_metric = "auc"
+# max_features = 0    # keep only this many, the best by signal-to-noise ratio; 0 keeps all
 # seed = 0
 
 [analysis]
+# metric = "pr_auc"   # what compare, the report and the explorer lead with
 # alpha = 0.05
 # fold_test = "corrected"
 
@@ -79,7 +86,13 @@ def init(files: tuple[str, ...], out: Path) -> None:
 
     if os.path.lexists(out):
         raise InputError(f"{out} exists, and is left as it is. Name another file with --out.")
-    entries = [_entry(spec, out.parent) for spec in _specs(files or DEMO_DATASETS)]
+    specs = _specs(files or DEMO_DATASETS)
+    tests = _test_files(specs)
+    entries = [
+        _entry(spec, out.parent, tests.get(spec.name))
+        for spec in specs
+        if Path(spec.path or "") not in tests.values()
+    ]
     usable = sum(not lines[-1].startswith("#") for lines in entries)
     if not usable:
         raise InputError(
@@ -129,7 +142,21 @@ def _specs(files: tuple[str, ...]) -> list["DatasetSpec"]:
     return [*own, *named.values()]
 
 
-def _entry(spec: "DatasetSpec", folder: Path) -> list[str]:
+def _test_files(specs: list["DatasetSpec"]) -> dict[str, Path]:
+    """By a dataset's name, the file among those given that is named as its test file."""
+    from ensdist.datasets.proposal import names_of_test_file
+
+    paths = {spec.name: Path(spec.path) for spec in specs if spec.path}
+    given = set(paths.values())
+    return {
+        name: test
+        for name, path in paths.items()
+        for test in (path.parent / other for other in names_of_test_file(path.name))
+        if test in given
+    }
+
+
+def _entry(spec: "DatasetSpec", folder: Path, test: Path | None) -> list[str]:
     """The lines of one dataset: comments, then its entry, commented out if it cannot run."""
     from ensdist.datasets.proposal import propose
     from ensdist.datasets.spec import OPENML
@@ -138,21 +165,27 @@ def _entry(spec: "DatasetSpec", folder: Path) -> list[str]:
     if spec.path is None or (spec.path.startswith(OPENML) and not Path(spec.path).exists()):
         return [f"{_toml(spec.path or spec.name)},"]
     path = Path(spec.path)
-    relative = Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
-    fields = {"name": printable(spec.name), "path": relative}
+    fields = {"name": printable(spec.name), "path": _relative(path, folder)}
     try:
-        if any("\ud800" <= char <= "\udfff" for char in relative):
-            raise InputError(f"{relative!r}: the name is not valid Unicode. Rename the file.")
-        proposal = propose(path)
+        if any("\ud800" <= char <= "\udfff" for char in fields["path"]):
+            raise InputError(f"{fields['path']!r}: the name is not valid Unicode. Rename the file.")
+        proposal = propose(path, test)
     except InputError as error:
         log.warning("%s It is commented out.", error)
         return [*_comment(str(error)), f"# {printable(_toml(fields))},"]
-    log.info("%s: %s; target %r", fields["name"], proposal.summary, proposal.options["target"])
+    if proposal.test is not None:
+        fields["test"] = _relative(proposal.test, folder)
+    log.info("%s: %s", fields["name"], proposal.summary)
     lines = _comment(proposal.summary)
-    for doubt in proposal.doubts:
-        log.warning("%s: %s", fields["name"], doubt)
-        lines += _comment(doubt)
+    for remark, is_doubt in proposal.remarks:
+        level = logging.WARNING if is_doubt else logging.INFO
+        log.log(level, "%s: %s", fields["name"], printable(remark))
+        lines += _comment(remark)
     return [*lines, f"{_toml(fields | proposal.options)},"]
+
+
+def _relative(path: Path, folder: Path) -> str:
+    return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
 
 
 def _comment(text: str) -> list[str]:

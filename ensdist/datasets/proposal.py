@@ -1,83 +1,177 @@
 """The entry that a study file should have for a data file, with the reasons for its options."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ensdist.datasets.assembly import assemble, assign_roles, check_width
-from ensdist.datasets.cells import Cells
+from ensdist.datasets.assembly import assemble, assign_roles
+from ensdist.datasets.column_findings import examine_columns
 from ensdist.datasets.findings import ROWS_A_CLASS, describe_rare, examine, rare_classes
 from ensdist.datasets.formats import read_file
 from ensdist.datasets.loading import Reading
 from ensdist.datasets.spec import DatasetSpec
+from ensdist.datasets.stacking import stack
+from ensdist.datasets.subjects import ENOUGH_SUBJECTS, SUBJECT_NAME
 from ensdist.datasets.table import Table
-from ensdist.datasets.target import choose_target, named_as_target, possible_targets, read_labels
+from ensdist.datasets.target_guess import guess_target
 from ensdist.errors import InputError
+from ensdist.phrases import count, listing
 
 _MAX_DOUBTS = 10
+#: How the name of a test file differs from that of its training file.
+_TEST_NAMES = (
+    (r"(?<![A-Za-z])train(ing)?(?![a-z])", "test"),
+    (r"(?<![A-Za-z])training(?![a-z])", "testing"),
+    (r"Train(?![a-z])", "Test"),
+    (r"(?<![A-Z])TRAIN(?![A-Z])", "TEST"),
+    (r"\.data$", ".test"),
+    (r"\.tra$", ".tes"),
+    (r"\.trn$", ".tst"),
+    (r"tra\.dat$", "tst.dat"),
+    (r"$", ".t"),
+)
 
 
 @dataclass
 class Proposal:
-    #: Keys of a `DatasetSpec` besides its name and path.
-    options: dict[str, object]
-    summary: str
-    #: What was decided for the user, or is left for them to decide.
-    doubts: list[str] = field(default_factory=list)
+    #: Keys of a `DatasetSpec` besides its name, its path and its test file.
+    options: dict[str, Any] = field(default_factory=dict)
+    summary: str = ""
+    test: Path | None = None
+    #: What was decided for the user or is left to them, and whether they should look at it.
+    remarks: list[tuple[str, bool]] = field(default_factory=list)
+
+    def tell(self, remark: str, *, doubt: bool = True) -> None:
+        self.remarks.append((remark, doubt))
 
 
-def propose(path: Path) -> Proposal:
-    """Options under which the file runs with the default protocol. Raises if there are none."""
-    spec = DatasetSpec(path=str(path))
+def names_of_test_file(name: str) -> list[str]:
+    """What the test file of a training file may be called.
+
+    >>> names_of_test_file("adult.data")
+    ['adult.data.t', 'adult.test']
+    """
+    return sorted({re.sub(training, test, name) for training, test in _TEST_NAMES} - {name})
+
+
+def propose(path: Path, test: Path | None = None) -> Proposal:
+    """Options under which a file runs, with its test file if that fits. Raises if none do."""
+    proposal, spec = Proposal(), DatasetSpec(path=str(path))
     table = read_file(path, spec)
-    usual = assign_roles(table, spec).target
-    target = _likeliest_target(table, spec)
-    spec = spec.model_copy(update={"target": target})
-    options: dict[str, object] = {"target": table.reference(target)}
-    doubts = []
-    if target != usual:
-        doubts.append(f"{table.title(target)} is taken as the target, not the last. Check it.")
+    assign_roles(table, spec)  # It refuses a table without rows or features.
+    spec = _choose_target(table, spec, proposal)
+    if spec.target != len(table.names) - 1 and _has_fractions(table, spec):
+        table = read_file(path, spec)  # Labels such as 1.10 must be read as they were typed.
+    reading = _choose_groups(_assembled(table, spec), proposal)
+    reading = _drop_unfit(reading, proposal)
+    if test is not None:
+        _add_test(reading, test, proposal)
+    _choose_classes(reading, proposal)
 
-    reading = _assembled(table, spec)
-    unfit = {finding.feature: finding for finding in examine(reading.dataset) if finding.unfit}
-    if 0 < len(unfit) < len(reading.roles.features):
-        drop = [column for n, column in enumerate(reading.roles.features) if n in unfit]
-        options["drop"] = [table.reference(column) for column in drop]
-        for finding in unfit.values():
-            doubts.append(f"{reading.describe(finding, with_remedy=False)} It is dropped.")
-        reading = _assembled(table, spec.model_copy(update={"drop": tuple(drop)}))
-    dataset = reading.dataset
-    check_width(table, reading.roles, dataset)
-    doubts += map(reading.describe, examine(dataset)[:_MAX_DOUBTS])
-
-    if rare := rare_classes(dataset):
-        if len(dataset.classes) - len(rare) < 2:
-            raise InputError(
-                f"{table.source}: the target, {table.title(target)}, does not have two classes "
-                f"of {ROWS_A_CLASS} rows or more. Set `target` to another column, or fewer folds."
-            )
-        options["drop_rare"] = True
-        doubts.append(f"{describe_rare(rare)} `drop_rare` leaves out their rows.")
+    dataset, roles = reading.dataset, reading.roles
+    findings = examine_columns(reading.table, _spec(reading), roles.target, roles.features)
+    for finding in [*findings, *examine(dataset)][:_MAX_DOUBTS]:
+        proposal.tell(reading.describe(finding))
     rows, features = dataset.X.shape
-    summary = f"{rows:,} rows, {features:,} features, {len(dataset.classes)} classes"
-    return Proposal(options, f"{summary}; {table.format}", doubts)
+    shape = f"{rows:,} rows, {features:,} features, {len(dataset.classes)} classes"
+    return replace(proposal, summary=f"{shape}; {table.format}")
+
+
+def _spec(reading: Reading, **changes: Any) -> DatasetSpec:
+    assert reading.spec is not None
+    return reading.spec.model_copy(update=changes)
 
 
 def _assembled(table: Table, spec: DatasetSpec) -> Reading:
     roles = assign_roles(table, spec)
-    return Reading(table, roles, assemble(table, roles, spec))
+    return Reading(table, roles, assemble(table, roles, spec), spec)
 
 
-def _likeliest_target(table: Table, spec: DatasetSpec) -> int:
-    """The usual choice, unless that holds numbers and another column is plainly the class."""
-    usual = choose_target(table, spec, set(table.unused))
-    if table.target is not None or not isinstance(Cells(table, spec).values(usual), np.ndarray):
-        return usual
-    named, possible = named_as_target(table), possible_targets(table, spec)
+def _has_fractions(table: Table, spec: DatasetSpec) -> bool:
+    values = table.columns[assign_roles(table, spec).target]
+    return isinstance(values, np.ndarray) and bool(np.any(values > np.floor(values)))
+
+
+def _choose_target(table: Table, spec: DatasetSpec, proposal: Proposal) -> DatasetSpec:
+    guess = guess_target(table, spec)
+    proposal.options["target"] = table.reference(guess.column)
+    remark = f"The target is {table.title(guess.column)}, {guess.reason}."
+    if guess.others:
+        others = listing(repr(table.reference(column)) for column in guess.others)
+        remark += f" Other columns that could be: {others}."
+    proposal.tell(remark + " Check it." * guess.is_doubtful, doubt=guess.is_doubtful)
+    return spec.model_copy(update={"target": guess.column})
+
+
+def _choose_groups(reading: Reading, proposal: Proposal) -> Reading:
+    """Keep each subject's rows together, if a column names enough subjects in every row."""
+    dataset, table = reading.dataset, reading.table
+    findings = [finding for finding in examine(dataset) if finding.groups]
+    findings.sort(key=lambda each: not SUBJECT_NAME.fullmatch(dataset.columns[each.feature or 0]))
+    for finding in findings if len(dataset.columns) > 1 else ():
+        values = dataset.column(finding.feature or 0)
+        if np.isnan(values).any() or len(np.unique(values)) < ENOUGH_SUBJECTS:
+            continue
+        column = reading.roles.features[finding.feature or 0]
+        proposal.options["groups"] = table.reference(column)
+        proposal.tell(
+            f"{reading.describe(finding, with_remedy=False)} As `groups` it is no feature, and "
+            "such rows stay on one side of every split. If it is a feature, remove `groups`."
+        )
+        return _assembled(table, _spec(reading, groups=column))
+    return reading
+
+
+def _drop_unfit(reading: Reading, proposal: Proposal) -> Reading:
+    unfit = {finding.feature: finding for finding in examine(reading.dataset) if finding.unfit}
+    if not 0 < len(unfit) < len(reading.roles.features):
+        return reading
+    drop = [column for n, column in enumerate(reading.roles.features) if n in unfit]
+    proposal.options["drop"] = [reading.table.reference(column) for column in drop]
+    for finding in unfit.values():
+        proposal.tell(f"{reading.describe(finding, with_remedy=False)} It is dropped.")
+    return _assembled(reading.table, _spec(reading, drop=tuple(drop)))
+
+
+def _add_test(reading: Reading, test: Path, proposal: Proposal) -> None:
+    """Take the test file, if it has the same columns, and labels that the training file knows."""
+    spec = _spec(reading)
     try:
-        classes = len(read_labels(table, usual, spec).categories)
-    except InputError:
-        # The class often comes first, or after an id.
-        classes, named = 0, possible[0] if named is None and possible in ([0], [1]) else named
-    return named if named is not None and named in possible and classes != 2 else usual
+        both = stack(reading.table, read_file(test, spec), spec)
+        dataset = _assembled(both, spec).dataset
+        if len(dataset.y) == len(reading.dataset.y) or dataset.classes != reading.dataset.classes:
+            raise InputError("Its labels are missing, or are not those of the training file.")
+    except InputError as error:
+        proposal.tell(f"{test.name} is named like a test file, but is not used. {error}")
+        return
+    proposal.test = test
+    proposal.tell(
+        f"{test.name} is the test file, so there is one split, of "
+        f"{count(len(dataset.y) - len(reading.dataset.y), 'test row')}. "
+        "To cross-validate the training file instead, remove `test`."
+    )
+
+
+def _choose_classes(reading: Reading, proposal: Proposal) -> None:
+    dataset, table = reading.dataset, reading.table
+    if rare := rare_classes(dataset):
+        if len(dataset.classes) - len(rare) < 2:
+            raise InputError(
+                f"{table.source}: the target, {table.title(reading.roles.target)}, does not have "
+                f"two classes of {ROWS_A_CLASS} rows or more. Set `target` to another column, or "
+                "fewer folds."
+            )
+        proposal.options["drop_rare"] = True
+        proposal.tell(f"{describe_rare(rare)} `drop_rare` leaves out their rows.")
+    if len(counts := dataset.class_counts) == 2:
+        other, positive = sorted(counts, key=lambda name: -counts[name])
+        proposal.options["positive"] = positive
+        reason = "the rarer" if counts[positive] < counts[other] else "the last in order"
+        proposal.tell(
+            f"The positive class is {positive!r} ({count(counts[positive], 'row')}), {reason}. "
+            f"The other is {other!r} ({counts[other]:,}).",
+            doubt=False,
+        )

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ensdist.datasets.cells import Cells, as_categories, is_number, label
 from ensdist.datasets.limits import MAX_CLASSES
@@ -14,6 +15,8 @@ from ensdist.errors import InputError, suggest
 TARGET_NAME = re.compile(r"(?i)class|target|label|outcome|species|diagnosis")
 #: Up to this many distinct values, a column can pass for classes whatever its length.
 FEW_CLASSES = 20
+#: What a number may have or lack, and plainly be the same.
+_ORNAMENT = re.compile(r"^\+|^-(?=0(?:[.,]0*)?$)|[.,]0*$")
 
 
 def choose_target(table: Table, spec: DatasetSpec, set_aside: set[int]) -> int:
@@ -42,8 +45,15 @@ def possible_targets(table: Table, spec: DatasetSpec) -> list[int]:
 
 def read_labels(table: Table, column: int, spec: DatasetSpec) -> pd.Categorical:
     """Each row's class, if it has one. Of two classes, the positive one is the last category."""
-    values = Cells(table, spec).values(column)
+    cells = Cells(table, spec)
+    values = cells.values(column)
     labels = as_categories(values)
+    if (
+        isinstance(values, np.ndarray)
+        and isinstance(table.columns[column], pa.Array)
+        and len(labels.categories)
+    ):
+        labels = _told_apart(labels, cells.categories(column))
     place = f"{table.source}: the target, {table.title(column)},"
     count = len(labels.categories)
     if count < 2:
@@ -72,6 +82,14 @@ def read_labels(table: Table, column: int, spec: DatasetSpec) -> pd.Categorical:
             "Merge some, or set `positive` to oppose some to the rest."
         )
     return labels
+
+
+def _told_apart(numbers: pd.Categorical, typed: pd.Categorical) -> pd.Categorical:
+    """1, +1 and 1.0 are plainly one number. 1.1 and 1.10, or 1 and 01, may be two codes."""
+    texts = (text.replace("\N{MINUS SIGN}", "-") for text in typed.categories)
+    plain = np.array([_ORNAMENT.sub("", text) for text in texts], object)
+    labels = as_categories(np.where(numbers.isna(), None, plain[typed.codes]))
+    return labels if len(labels.categories) > len(numbers.categories) else numbers
 
 
 def _against_the_rest(labels: pd.Categorical, spec: DatasetSpec, place: str) -> pd.Categorical:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ensdist.scores.grid import KNOWN_METRICS
+from ensdist.metrics.table import METRICS
 from ensdist.scores.names import ERRORS, direction, is_resource, is_unnamed, words
 from ensdist.scores.reading import Reading, quoted
 
@@ -24,10 +24,10 @@ def lead_metric(names: Sequence[str]) -> str:
             name.casefold() not in ("accuracy", "percent_correct"),
             is_resource(name) or not {"train", "training", "rank"}.isdisjoint(words(name)),
             not (direction(name) or is_unnamed(name)),
-            name not in KNOWN_METRICS,
+            name not in METRICS,
         )
 
-    ours = [name for name in KNOWN_METRICS if name in names]
+    ours = [name for name in METRICS if name in names]
     return min([*ours, *names], key=order)
 
 

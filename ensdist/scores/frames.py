@@ -6,11 +6,12 @@ import pandas as pd
 import xarray as xr
 
 from ensdist.errors import InputError
+from ensdist.metrics.table import METRICS
 from ensdist.scores import long, wide
 from ensdist.scores.cells import is_text, read_numbers
 from ensdist.scores.directions import lead_metric, mark_directions
 from ensdist.scores.exported import CARRIED, carried_attrs, declared_directions
-from ensdist.scores.grid import KNOWN_METRICS, UNNAMED
+from ensdist.scores.grid import UNNAMED
 from ensdist.scores.keys import read_keys
 from ensdist.scores.names import folded
 from ensdist.scores.reading import Reading, quoted
@@ -152,7 +153,7 @@ def _grid(keys: pd.DataFrame, values: pd.DataFrame, unused: list[str]) -> xr.Dat
     long.refuse_respellings(keys)
     if "metric" in keys:
         keys, values = long.metrics_as_columns(keys, values)
-    ours = {name.casefold(): name for name in values if name.casefold() in KNOWN_METRICS}
+    ours = {name.casefold(): name for name in values if name.casefold() in METRICS}
     names = {typed: name for name, typed in ours.items() if name not in values}
     for name in values.columns.intersection([*UNNAMED, "status"]):
         names[name] = f"{name} (metric)"  # The grid has a use for these names.

@@ -18,7 +18,6 @@ from ensdist.metrics.table import METRICS
 GRID_DIMS = ("dataset", "method", "calibration", "repeat", "fold")
 GRID_TRIAL_DIMS = ("dataset", "method", "repeat", "fold")
 
-KNOWN_METRICS = METRICS
 DIAGNOSTIC_NAMES = tuple(diagnostic.name for diagnostic in DIAGNOSTICS)
 
 #: The label of a dimension that a source does not have.
@@ -26,8 +25,6 @@ UNNAMED = {
     "dataset": "data", "method": "method", "algorithm": "method", "base": "none",
     "calibration": "none", "repeat": 0, "fold": 0,
 }  # fmt: skip
-
-method_family = parse_label
 
 
 def assemble(

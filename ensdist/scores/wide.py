@@ -137,7 +137,8 @@ def _counts(values: pd.DataFrame) -> list[str]:
     if scores.shape[1] < 2 or not 0 <= scores.min(axis=None) <= scores.max(axis=None) <= 100:
         return []
     if scores.max(axis=None) <= 1:
-        return [name for name in whole if values[name].min() > 1]
+        # Whole percentages beside shares are rather a method on another scale.
+        return [name for name in whole if 1 < values[name].min() < 30 or values[name].max() > 100]
     return [name for name in whole if values[name].max() > 100 and scores.min(axis=None) > 10]
 
 

@@ -9,6 +9,8 @@ from ensdist.datasets.formats.delimited import read_delimited
 from ensdist.datasets.formats.excel import read_excel
 from ensdist.datasets.formats.libsvm import is_libsvm, read_libsvm
 from ensdist.datasets.formats.matrices import read_mat, read_npz
+from ensdist.datasets.formats.orange import is_orange, read_orange
+from ensdist.datasets.formats.packages import read_sas, read_spss, read_stata
 from ensdist.datasets.formats.parquet import read_parquet
 from ensdist.datasets.formats.text import to_utf8
 from ensdist.datasets.formats.unpacking import ZIP, read_unpacked, zip_members
@@ -23,6 +25,9 @@ _BINARY: dict[str, Reader] = {
     "parquet": read_parquet,
     "mat": read_mat,
     "npz": read_npz,
+    "stata": read_stata,
+    "sas": read_sas,
+    "spss": read_spss,
 }
 _TEXT: dict[str, Reader] = {
     "csv": read_delimited,
@@ -30,12 +35,30 @@ _TEXT: dict[str, Reader] = {
     "arff": read_arff,
     "keel": read_arff,
     "libsvm": read_libsvm,
+    "orange": read_orange,
+}
+#: How each binary format starts. MATLAB 4 and Stata before 13 start with numbers that must fit.
+_STARTS = {
+    rb"PAR1.*\0": "parquet",
+    rb"MATLAB.{120}(IM|MI)": "mat",
+    rb"([\0-\x34]\0{3}.{8}[\0\x01]\0{3}.\0{3}|\0\0[\x03\x04].{9}\0{3}[\0\x01]\0{3}.)[A-Za-z]\w*\0": "mat",
+    rb"\x93NUMPY": "npz",
+    rb"<stata_dta>|[\x66-\x73][\0-\x02]\x01\0": "stata",
+    rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB": "sas",
+    rb"\$FL[23]": "spss",
 }
 _NOT_READ = {
     b"\xd0\xcf\x11\xe0": "an Excel 97 or password-protected workbook",
     b"\x89HDF": "an HDF5 file",
     b"\x80\x04\x95": "a pickle, which could run code",
     b"\x80\x05\x95": "a pickle, which could run code",
+    b"RDX2\n": "in R's own format",
+    b"RDX3\n": "in R's own format",
+    b"X\n\0\0\0": "in R's own format",
+    b"ARROW1": "a Feather file",
+    b"SQLite format 3": "an SQLite database",
+    b"**COMPRESSED**": "a SAS CPORT file",
+    b"%PDF-": "a PDF document",
     b"\x1f\x9d": "packed by Unix compress",
     b"version https://git-lfs": "a Git LFS pointer, not the data that it points to",
 }
@@ -57,12 +80,9 @@ def _binary_format(content: bytes, source: str) -> str | None:
     for magic, what in _NOT_READ.items():
         if content.startswith(magic):
             raise InputError(f"{source} is {what}. Save the data as CSV, .xlsx or Parquet.")
-    if content.startswith(b"PAR1") and b"\0" in content:
-        return "parquet"
-    if content.startswith(b"MATLAB") and content[126:128] in (b"IM", b"MI"):
-        return "mat"
-    if content.startswith(b"\x93NUMPY"):
-        return "npz"
+    for start, format in _STARTS.items():
+        if re.match(start, content, re.DOTALL):
+            return format
     if not content.startswith(ZIP):
         return None
     members = zip_members(content, source)
@@ -81,4 +101,6 @@ def _text_format(text: bytes, source: str) -> str:
         return "arff"
     if re.match(rb'(?i)\s*(<!doctype|<html|<\?xml|(\[\s*)?\{\s*"|\[\s*\[)', text):
         raise InputError(f"{source} holds HTML, XML or JSON, not a table. Save the data as CSV.")
-    return "libsvm" if is_libsvm(text) else "csv"
+    if b"SPSS PORT FILE" in text[:200]:
+        raise InputError(f"{source} is a portable SPSS file. Save the data as .sav or CSV.")
+    return "orange" if is_orange(text) else "libsvm" if is_libsvm(text) else "csv"

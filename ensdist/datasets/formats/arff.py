@@ -2,28 +2,36 @@
 
 import io
 import re
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from ensdist.datasets.cells import is_number, label, missing_markers
-from ensdist.datasets.limits import check_shape
+from ensdist.datasets.formats.arff_lines import (
+    NOMINAL,
+    QUOTED,
+    dense_row,
+    sparse_row,
+    split,
+    unquote,
+)
+from ensdist.datasets.formats.dates import in_iso_format
+from ensdist.datasets.limits import check_shape, check_sparse
 from ensdist.datasets.spec import DatasetSpec
-from ensdist.datasets.table import Column, Table
+from ensdist.datasets.table import Column, SparseColumns, Table, from_codes
 from ensdist.errors import InputError, suggest
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_TOKEN = re.compile(rf"""{_QUOTED}|[,%]|[^,%'"\s][^,%\s]*|['"]""")
-_ATTRIBUTE = re.compile(rf"({_QUOTED}|[^\s{{]+)\s*(.*)")
-_NOMINAL = re.compile(rf"\{{((?:{_QUOTED}|[^}}])*+)\}}")
-_FREE_TEXT = ("string", "date")
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_ATTRIBUTE = re.compile(rf"({QUOTED}|[^\s{{]+)\s*(.*)")
 
 Lines = Iterator[tuple[int, str]]
+#: A row's numbers and codes by column.
+Values = dict[int, float]
 
 
 @dataclass
@@ -31,12 +39,15 @@ class _Attribute:
     name: str
     #: "numeric", "nominal", "string" or "date".
     kind: str
-    #: Each level's code. A string's or a date's levels grow as its values are met.
+    #: Each level's code. A string's or a date's levels grow as its values are met, and count
+    #: from 1, since what a sparse row leaves out is 0.
     codes: dict[str, int] = field(default_factory=dict)
+    #: A date's format, as Java writes it.
+    pattern: str = ""
 
     def number(self, token: str, markers: frozenset[str]) -> float:
         """A value, or its level's code. Raises ValueError with the cause."""
-        text = _unquote(token)
+        text = unquote(token)
         if token in ("?", "<null>"):
             return np.nan
         if text in self.codes:
@@ -49,7 +60,7 @@ class _Attribute:
             except ValueError:
                 raise ValueError(f"{text!r} is not a number. Correct it, or write ?.") from None
         if self.kind != "nominal":
-            return self.codes.setdefault(text, len(self.codes))
+            return self.codes.setdefault(text, len(self.codes) + 1)
         if is_number(text) and label(pd.to_numeric(text, errors="coerce")) in self.codes:
             return self.codes[label(float(text))]
         raise ValueError(f"{text!r} is not among its declared values. {suggest(text, self.codes)}")
@@ -57,10 +68,13 @@ class _Attribute:
     def column(self, numbers: NDArray[np.float64]) -> Column:
         if self.kind == "numeric":
             return numbers
-        codes = np.nan_to_num(numbers, nan=-1).astype(np.intp)
-        if self.kind == "date":
-            return pa.array(list(self.codes), pa.string()).take(pa.array(codes, mask=codes < 0))
-        return pd.Categorical.from_codes(codes, list(self.codes))
+        if self.kind == "nominal":
+            return from_codes(numbers, list(self.codes))
+        codes = np.nan_to_num(numbers).astype(np.intp) - 1
+        if self.kind == "string":
+            return pd.Categorical.from_codes(codes, list(self.codes))
+        dates = pa.array(in_iso_format(list(self.codes), self.pattern), pa.string())
+        return dates.take(pa.array(codes, mask=codes < 0))
 
 
 def read_arff(text: bytes, source: str, spec: DatasetSpec) -> Table:
@@ -68,33 +82,58 @@ def read_arff(text: bytes, source: str, spec: DatasetSpec) -> Table:
     lines = ((n, line) for n, line in enumerate(stripped, 1) if line and not line.startswith("%"))
     attributes, roles = _read_header(lines, source)
     rows = list(lines)
-    check_shape(source, len(rows), len(attributes))
-    markers = missing_markers(spec)
-
-    # What a sparse row leaves out is 0: the number, or the first level if any is declared.
-    numbers = np.zeros((len(rows), len(attributes)))
-    undeclared = [n for n, attribute in enumerate(attributes) if attribute.kind in _FREE_TEXT]
-    for row, (number, line) in zip(numbers, rows, strict=True):
-        place = f"{source}, line {number}"
-        row[undeclared] = np.nan
-        split = _sparse_row if line.startswith("{") else _dense_row
-        for column, token in split(line, len(attributes), place):
-            try:
-                row[column] = attributes[column].number(token, markers)
-            except ValueError as error:
-                raise InputError(f"{place}, column {attributes[column].name!r}: {error}") from None
-
-    names = [attribute.name for attribute in attributes]
     is_sparse = any(line.startswith("{") for _, line in rows)
+    values = (_values(line, attributes, f"{source}, line {n}", spec) for n, line in rows)
     is_keel = bool(roles) or spec.format == "keel" or source.lower().endswith(".dat")
     table = Table(
         source,
         "KEEL" if is_keel else "sparse ARFF" if is_sparse else "ARFF",
-        names,
-        [attribute.column(values) for attribute, values in zip(attributes, numbers.T, strict=True)],
+        [attribute.name for attribute in attributes],
+        (_sparse_columns if is_sparse else _dense_columns)(values, len(rows), attributes, source),
         lines=[number for number, _ in rows],
     )
     return _with_roles(table, roles)
+
+
+def _values(line: str, attributes: list[_Attribute], place: str, spec: DatasetSpec) -> Values:
+    tokens = sparse_row if line.startswith("{") else dense_row
+    markers, values = missing_markers(spec), {}
+    for column, token in tokens(line, len(attributes), place):
+        try:
+            values[column] = attributes[column].number(token, markers)
+        except ValueError as error:
+            raise InputError(f"{place}, column {attributes[column].name!r}: {error}") from None
+    return values
+
+
+def _dense_columns(
+    rows: Iterator[Values], count: int, attributes: list[_Attribute], source: str
+) -> Sequence[Column]:
+    check_shape(source, count, len(attributes))
+    numbers = np.empty((count, len(attributes)))
+    for row, values in zip(numbers, rows, strict=True):
+        row[:] = list(values.values())
+    return [each.column(values) for each, values in zip(attributes, numbers.T, strict=True)]
+
+
+def _sparse_columns(
+    rows: Iterator[Values], count: int, attributes: list[_Attribute], source: str
+) -> Sequence[Column]:
+    """What a row leaves out is 0: the number, or the first level if any is declared."""
+    texts = [n for n, attribute in enumerate(attributes) if attribute.kind in ("string", "date")]
+    check_shape(source, count, len(texts))
+    numbers, indices, starts = array("d"), array("i"), array("i", [0])
+    for values in rows:
+        numbers.extend(values.values())
+        indices.extend(values)
+        starts.append(len(indices))
+        check_sparse(source, count, len(attributes), len(indices))
+    codes = SparseColumns(csr_array((numbers, indices, starts), (count, len(attributes))).tocsc())
+    return replace(
+        codes,
+        levels={n: list(each.codes) for n, each in enumerate(attributes) if each.kind == "nominal"},
+        dense={n: attributes[n].column(np.asarray(codes[n])) for n in texts},
+    )
 
 
 def _with_roles(table: Table, roles: dict[str, list[str]]) -> Table:
@@ -121,7 +160,7 @@ def _read_header(lines: Lines, source: str) -> tuple[list[_Attribute], dict[str,
             attributes.append(_read_attribute(rest, place))
             check_shape(source, 0, len(attributes))
         elif keyword in ("@input", "@inputs", "@output", "@outputs"):
-            roles[keyword.removesuffix("s")] = [_unquote(name) for name in _split(rest, place)]
+            roles[keyword.removesuffix("s")] = [unquote(name) for name in split(rest, place)]
         elif keyword != "@relation":
             raise InputError(
                 f"{place}: {line[:40]!r} is no declaration. Above @data, each line must start "
@@ -132,76 +171,15 @@ def _read_header(lines: Lines, source: str) -> tuple[list[_Attribute], dict[str,
 
 def _read_attribute(declaration: str, place: str) -> _Attribute:
     match = _ATTRIBUTE.fullmatch(declaration)
-    name, kind = (_unquote(match[1]), match[2]) if match else ("", "")
-    if nominal := _NOMINAL.match(kind):
-        levels = dict.fromkeys(_unquote(token) for token in _split(nominal[1], place))
+    name, kind = (unquote(match[1]), match[2]) if match else ("", "")
+    if nominal := NOMINAL.match(kind):
+        levels = dict.fromkeys(unquote(token) for token in split(nominal[1], place))
         return _Attribute(name, "nominal", {level: code for code, level in enumerate(levels)})
     if re.match(r"(?i)numeric|real|integer", kind):
         return _Attribute(name, "numeric")
-    if text := re.match(r"(?i)string|date", kind):
-        return _Attribute(name, text[0].lower())
+    if text := re.match(rf"(?i)(string|date)\s*({QUOTED}|[^%]*)", kind):
+        return _Attribute(name, text[1].lower(), pattern=unquote(text[2].strip()))
     raise InputError(
         f"{place}: attribute {name!r} has the type {kind[:40]!r}. Use numeric, string, date or a "
         "list of values in braces, and quote a name that has spaces."
     )
-
-
-def _dense_row(line: str, width: int, place: str) -> Iterator[tuple[int, str]]:
-    tokens = _split(line, place)
-    if len(tokens) == 1 < width:
-        tokens = _TOKEN.findall(tokens[0])
-    if len(tokens) == width + 1 and not tokens[-1]:
-        tokens.pop()
-    if len(tokens) == width + 1 and tokens[-1].startswith("{"):
-        raise _weighted(place)
-    if len(tokens) != width:
-        raise InputError(
-            f"{place} has {len(tokens)} values for {width} attributes. Correct the line, "
-            "quoting any value that has a comma."
-        )
-    return enumerate(tokens)
-
-
-def _sparse_row(line: str, width: int, place: str) -> Iterator[tuple[int, str]]:
-    braces = _NOMINAL.match(line)
-    if braces is None:
-        raise InputError(f"{place} has no closing brace. Check that the file was saved whole.")
-    if line[braces.end() :].partition("%")[0].strip(" \t,"):
-        raise _weighted(place)
-    seen = set()
-    for entry in filter(None, _split(braces[1], place)):
-        pair = re.fullmatch(r"([0-9]{1,9})\s+(.+)", entry)
-        if pair is None or int(pair[1]) >= width or pair[1] in seen:
-            raise InputError(
-                f"{place}: {entry[:40]!r} must be an index from 0 to {width - 1} that the row "
-                "uses once, then a value. Correct the line."
-            )
-        seen.add(pair[1])
-        yield int(pair[1]), pair[2]
-
-
-def _weighted(place: str) -> InputError:
-    return InputError(f"{place} ends with a weight. Rows cannot be weighted: remove the weights.")
-
-
-def _split(line: str, place: str) -> list[str]:
-    """The values between commas, still in their quotes, up to a comment."""
-    if not re.search("['\"%]", line):
-        return [value.strip() for value in line.split(",")]
-    values, start, end = [], 0, len(line)
-    for token in _TOKEN.finditer(line):
-        if token[0] == "%":
-            end = token.start()
-            break
-        if token[0] == ",":
-            values.append(line[start : token.start()].strip())
-            start = token.end()
-        elif token[0] in ("'", '"'):
-            raise InputError(f"{place} opens a quote and does not close it. Correct the line.")
-    return [*values, line[start:end].strip()]
-
-
-def _unquote(token: str) -> str:
-    if len(token) < 2 or token[0] not in "'\"" or token[-1] != token[0]:
-        return token
-    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])

@@ -27,7 +27,7 @@ _HEAD_BYTES = 1_000_000
 
 
 def read_delimited(text: bytes, source: str, spec: DatasetSpec) -> Table:
-    skip = spec.skip or 0
+    text, skip = _with_double_quotes(text), spec.skip or 0
     separator = spec.separator or ("\t" if spec.format == "tsv" else None)
     if hint := re.match(rb'"?sep=([ -~\t])"?[,;\t]*\n', text):  # Excel's convention
         separator, skip = separator or hint[1].decode(), max(skip, 1)
@@ -51,6 +51,27 @@ def read_delimited(text: bytes, source: str, spec: DatasetSpec) -> Table:
     is_even = all(len(row.cells) == len(layout.names) for row in body)
     regular = read_regular(text, line_feeds, separator, table_of(body), spec) if is_even else None
     return grid.tidy(regular or table_of(_rows(text, separator, skip, source)))
+
+
+def _with_double_quotes(text: bytes) -> bytes:
+    """Weka and some databases put cells in single quotes. An apostrophe has no partner."""
+    if b"'" not in text:
+        return text
+    marks = rb"\t;,|" if re.search(rb"[\t;,|]", text) else b" "
+    start = rb"(?m)(?:^|(?<=[%b]))( *+)" % marks
+    cell = re.compile(start + rb"'((?:[^'\\\n]|\\.|'')*+)'(?= *(?:[%b]|$))" % marks)
+    if (
+        not cell.search(text)
+        or re.search(start + b'"', text)
+        or re.search(start + b"'", cell.sub(b"", text))
+    ):
+        return text
+
+    def requoted(match: re.Match[bytes]) -> bytes:
+        content = re.sub(rb"\\(['\"\\%])|'(')", rb"\1\2", match[2])
+        return b'%b"%b"' % (match[1], content.replace(b'"', b'""'))
+
+    return cell.sub(requoted, text)
 
 
 def _warn_of_thousands(rows: list[Row], source: str) -> None:

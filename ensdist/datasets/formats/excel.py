@@ -21,6 +21,7 @@ from ensdist.errors import InputError, suggest
 
 log = logging.getLogger(__name__)
 
+_STRICT = b"purl.oclc.org/ooxml/spreadsheetml"
 _FORMULA_WITHOUT_VALUE = re.compile(
     rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
 )
@@ -30,6 +31,12 @@ def read_excel(content: bytes, source: str, spec: DatasetSpec) -> Table:
     from openpyxl import load_workbook
 
     members = zip_members(content, source)
+    with parsing(source, "an Excel workbook"):
+        if _STRICT in zipfile.ZipFile(io.BytesIO(content)).read("xl/workbook.xml"):
+            raise InputError(
+                f"{source} is a Strict Open XML workbook, which is not read. "
+                "Save it as an ordinary Excel Workbook (.xlsx), or as CSV."
+            )
     with parsing(source, "an Excel workbook"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
         book = load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)

@@ -2,19 +2,17 @@
 
 import io
 import re
-from array import array
 from collections.abc import Iterator
 from itertools import islice
 
-import numpy as np
 import pyarrow as pa
+from scipy import sparse
 
-from ensdist.datasets.limits import check_shape
+from ensdist.datasets.limits import check_sparse
 from ensdist.datasets.spec import DatasetSpec
-from ensdist.datasets.table import Table
+from ensdist.datasets.table import SparseColumns, Table
 from ensdist.errors import InputError
 
-_PAIR = re.compile(rb"([0-9]{1,18}):([-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf)))")
 _LINE_START = re.compile(rb"[^\s:;]+(\s+qid:\d+)?\s+\d+:[^\s:,;]+(\s+\d+:|$)")
 
 
@@ -24,47 +22,53 @@ def is_libsvm(text: bytes) -> bool:
 
 
 def read_libsvm(text: bytes, source: str, spec: DatasetSpec) -> Table:
-    lines: list[int] = []
-    labels, lengths = [], []
-    indices, values = array("q"), array("d")
-    highest = 0
-    for number, line in _lines(text):
-        place = f"{source}, line {number}"
-        label, *fields = line.split()
-        if b":" in label or b"," in label:
-            raise InputError(f"{place} must start with one label, and has {label.decode()[:40]!r}.")
-        row = _row(fields, place)
-        highest = max(highest, max(row, default=0))
-        remedy = "Check the indices, or keep fewer features."
-        check_shape(place, len(lines) + 1, highest, remedy)
-        lines.append(number)
-        labels.append(label.decode())
-        lengths.append(len(row))
-        indices.extend(row)
-        values.extend(row.values())
+    from sklearn.datasets import load_svmlight_file
 
-    by_column = np.zeros((highest + 1, len(lines)))
-    by_column[np.asarray(indices), np.repeat(np.arange(len(lines)), lengths)] = values
-    first = 0 if 0 in indices else 1
-    names = ["label", *(f"feature {index}" for index in range(first, highest + 1))]
-    columns = [pa.array(labels, pa.string()), *by_column[first:]]
-    return Table(source, "LIBSVM", names, columns, target=0, lines=lines)
+    rows = _Rows(text, source)
+    try:
+        X, _ = load_svmlight_file(rows, zero_based=True)
+    except InputError:
+        raise
+    except (ValueError, OverflowError) as error:
+        raise InputError(
+            f"{source}, line {rows.lines[-1]}: each entry must be an index that the line uses "
+            f"once, a colon and a number ({str(error)[:80]}). Correct the line, or set `format`."
+        ) from None
+    # The labels take the place of the index 0, unless the features count from there.
+    first = 0 if 0 in X.indices else 1
+    matrix = sparse.hstack([sparse.csr_array((X.shape[0], 1 - first)), X], format="csc")
+    columns = SparseColumns(sparse.csc_array(matrix), dense={0: pa.array(rows.labels, pa.string())})
+    names = ["label", *(f"feature {index}" for index in range(first, X.shape[1]))]
+    return Table(source, "LIBSVM", names, columns, target=0, lines=rows.lines)
+
+
+class _Rows(io.BytesIO):
+    """The file as scikit-learn wants it: with numbers for labels, and the indices in order."""
+
+    def __init__(self, text: bytes, source: str) -> None:
+        self._text, self._source = text, source
+        self.labels: list[str] = []
+        self.lines: list[int] = []
+
+    def __iter__(self) -> Iterator[bytes]:
+        stored = 0
+        for number, line in _lines(self._text):
+            place, (label, *entries) = f"{self._source}, line {number}", line.split()
+            if b":" in label or b"," in label:
+                raise InputError(f"{place} must start with one label, not {label.decode()[:40]!r}.")
+            self.labels.append(label.decode())
+            self.lines.append(number)
+            entries.sort(key=_index)
+            stored += len(entries)
+            check_sparse(place, len(self.lines), _index(entries[-1]) if entries else 0, stored)
+            yield b" ".join([b"0", *entries])
+
+
+def _index(entry: bytes) -> int:
+    return int(entry.partition(b":")[0])
 
 
 def _lines(text: bytes) -> Iterator[tuple[int, bytes]]:
     for number, line in enumerate(io.BytesIO(text), 1):
         if content := line.partition(b"#")[0].strip():
             yield number, content
-
-
-def _row(fields: list[bytes], place: str) -> dict[int, float]:
-    row = {}
-    for field in fields:
-        pair = _PAIR.fullmatch(field)
-        if pair is None or int(pair[1]) in row:
-            raise InputError(
-                f"{place}: {field.decode()[:40]!r} must be an index that the line uses once, "
-                "a colon and a number. Correct the line, or set `format`."
-            )
-        row[int(pair[1])] = float(pair[2])
-    return row

@@ -1,15 +1,17 @@
 """MATLAB and NumPy files: a matrix X of features and a vector Y of labels, or one matrix."""
 
 import io
+import math
 import struct
 import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ensdist.datasets.formats.unpacking import ZIP, parsing, zip_members
-from ensdist.datasets.limits import check_shape, check_unpacked
+from ensdist.datasets.limits import check_shape, check_sparse, check_unpacked
 from ensdist.datasets.memory import table_of
 from ensdist.datasets.spec import DatasetSpec
 from ensdist.datasets.table import Table
@@ -27,6 +29,9 @@ def read_npz(content: bytes, source: str, spec: DatasetSpec) -> Table:
     with parsing(source, "NumPy arrays of numbers or text (arrays of objects are never loaded)"):
         stored = np.load(io.BytesIO(content), allow_pickle=False)
         arrays = {"X": stored} if isinstance(stored, np.ndarray) else stored
+        if {"format", "shape", "data"} <= set(arrays):  # as `scipy.sparse.save_npz` writes
+            labels = {name: stored[name] for name in stored if name.lower() in _LABELS}
+            arrays = {"X": _checked(sparse.load_npz(io.BytesIO(content)), source), **labels}
         return _table(list(arrays), arrays.__getitem__, source, "NumPy")
 
 
@@ -37,19 +42,31 @@ def read_mat(content: bytes, source: str, spec: DatasetSpec) -> Table:
         raise InputError(f"{source} is a MATLAB 7.3 file. Save it with save(..., '-v7').")
 
     def read(name: str) -> Any:
-        check_shape(source, shapes[name][0], int(np.prod(shapes[name][1:], dtype=object)))
+        (rows, *rest), kind = variables[name]
+        columns = math.prod(rest)
+        check_sparse(source, rows, columns, 0)
+        if kind not in ("sparse", "logical"):  # A sparse matrix of booleans is "logical" too.
+            check_shape(source, rows, columns)
         array = loadmat(io.BytesIO(content), variable_names=[name], spmatrix=False)[name]
         if not isinstance(array, np.ndarray):
-            array.check_format(full_check=True)
-            return array.toarray()
+            return _checked(array, source)
         if array.dtype == object:  # A cell array wraps each value in an array of its own.
             return np.vectorize(lambda cell: cell.item() if cell.size else None, [object])(array)
         return array
 
     with parsing(source, "a MATLAB file"):
-        _check_compressed_size(content, source)
-        shapes = {name: shape for name, shape, _ in whosmat(io.BytesIO(content))}
-        return _table(list(shapes), read, source, "MATLAB")
+        if content.startswith(b"MATLAB"):
+            _check_compressed_size(content, source)
+        variables = {name: (shape, kind) for name, shape, kind in whosmat(io.BytesIO(content))}
+        return _table(list(variables), read, source, "MATLAB")
+
+
+def _checked(matrix: Any, source: str) -> Any:
+    """SciPy trusts the indices of a sparse matrix, and crashes on wrong ones."""
+    check_sparse(source, *matrix.shape, matrix.nnz)
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)
+    return matrix
 
 
 def _table(names: Sequence[str], read: Callable[[str], Any], source: str, format: str) -> Table:
@@ -65,7 +82,11 @@ def _table(names: Sequence[str], read: Callable[[str], Any], source: str, format
             f"{source} holds the arrays {list(names[:20])}. "
             "Save the features as X, with a row an example, and the labels as Y."
         )
-    return table_of(read(features), source, format, read(labels))
+    X, y = read(features), read(labels)
+    if sparse.issparse(y):
+        check_shape(source, *y.shape)
+        y = y.toarray()
+    return table_of(X, source, format, y)
 
 
 def _check_compressed_size(content: bytes, source: str) -> None:

@@ -9,12 +9,13 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ensdist.datasets.limits import check_bytes, check_unpacked
 from ensdist.errors import InputError
 
 ZIP = b"PK\x03\x04"
+_STEP_BYTES = 1 << 22
 _STREAMS: dict[bytes, Callable[[io.BytesIO], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY&SY": bz2.open,
@@ -46,12 +47,15 @@ def read_unpacked(path: Path) -> bytes:
         raise InputError(f"Cannot read {str(path)!r}: {error.strerror}. Check the path.") from error
 
     with parsing(path.name, "a compressed file"):
-        for magic, open_stream in _STREAMS.items():
-            if re.match(magic, content):
-                return _drain(lambda: open_stream(io.BytesIO(content)), path.name, len(content))  # noqa: B023
-        if content.startswith(ZIP):
-            return _only_member(content, path.name)
-    return content
+        stream = _packed_stream(content, path.name)
+        if stream is None:
+            return content
+        # Seeking measures and keeps nothing, so that refusing a file takes no memory.
+        size = 0
+        while size < (size := stream.seek(size + _STEP_BYTES)):
+            check_unpacked(path.name, len(content), size)
+        stream.seek(0)
+        return stream.read(size + 1)
 
 
 def zip_members(content: bytes, source: str) -> list[str]:
@@ -66,20 +70,11 @@ def zip_members(content: bytes, source: str) -> list[str]:
     ]
 
 
-def _only_member(content: bytes, source: str) -> bytes:
-    """The one file in an archive. A workbook or an npz file is an archive too, and stays whole."""
-    names = zip_members(content, source)
-    if len(names) != 1 or names[0].endswith(".npy"):
-        return content
-    return _drain(lambda: zipfile.ZipFile(io.BytesIO(content)).open(names[0]), source, len(content))
-
-
-def _drain(open_stream: Callable[[], Any], source: str, packed: int) -> bytes:
-    """Measure first and keep nothing, so that refusing a file takes no memory."""
-    size = 0
-    with open_stream() as stream:
-        while chunk := stream.read(1 << 22):
-            size += len(chunk)
-            check_unpacked(source, packed, size)
-    with open_stream() as stream:
-        return stream.read(size)
+def _packed_stream(content: bytes, source: str) -> IO[bytes] | None:
+    """The one file inside. A workbook or an npz file is an archive too, and stays whole."""
+    file = io.BytesIO(content)
+    names = zip_members(content, source) if content.startswith(ZIP) else []
+    if len(names) == 1 and not names[0].endswith(".npy"):
+        return zipfile.ZipFile(file).open(names[0])
+    streams = (opener(file) for magic, opener in _STREAMS.items() if re.match(magic, content))
+    return next(streams, None)
