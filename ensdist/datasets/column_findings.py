@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ensdist.datasets.cells import MISSING, Cells, is_number
-from ensdist.datasets.findings import Finding
+from ensdist.datasets.finding import Finding
 from ensdist.datasets.spec import DatasetSpec
 from ensdist.datasets.subjects import is_constant_within, subject_sign
 from ensdist.datasets.table import Table

@@ -16,36 +16,19 @@ from ensdist.datasets.dataset import Dataset
 from ensdist.datasets.features import DATE
 from ensdist.datasets.subjects import ID_NAME, SUBJECT_NAME, is_constant_within, subject_sign
 
+from ensdist.datasets.feature_findings import SAMPLE_ROWS, SPELL_ALIKE, examine_features, spelt_twice
+from ensdist.datasets.finding import Finding
+
+__all__ = ["ROWS_A_CLASS", "Finding", "describe_rare", "examine", "rare_classes"]
+
 #: Five folds and the holdout, as in the default protocol.
 ROWS_A_CLASS = 6
 
-_SENTINELS = (-99_999, -9_999, -999)
-_SAMPLE_ROWS = 300
-_MIN_ROWS = 10
-_DENSE_CELLS = 10_000_000
-_SPELL_ALIKE = "If they are one, spell them alike."
-
-
-@dataclass(frozen=True)
-class Finding:
-    #: What was seen. For a feature, it follows the column's title.
-    sign: str
-    remedy: str
-    #: The position among the features, if the finding is about one.
-    feature: int | None = None
-    #: Whether the feature is so surely unfit that `init` drops it.
-    unfit: bool = False
-    #: Whether it limits what can be concluded from the scores, as a leak does.
-    limits: bool = False
-    #: Whether the feature names subjects, and so belongs under `groups`.
-    groups: bool = False
-
-
 def examine(dataset: Dataset) -> list[Finding]:
     """At most one finding a feature, then those about the rows and the classes."""
-    findings = _sparse_features(dataset) if dataset.is_sparse else _features(dataset)
-    if twins := _spelt_twice(dataset.classes) or _one_number_twice(dataset.classes):
-        findings.append(Finding(f"{twins} are two classes.", _SPELL_ALIKE))
+    findings = examine_features(dataset)
+    if twins := spelt_twice(dataset.classes) or _one_number_twice(dataset.classes):
+        findings.append(Finding(f"{twins} are two classes.", SPELL_ALIKE))
     if dataset.groups is None and (repeats := _repeated_rows(dataset.X)):
         sign = f"{repeats:,} of {len(dataset.y):,} rows duplicate the features of another."
         remedy = "If they are copies, they inflate the scores: remove them, or set `groups`."
@@ -63,32 +46,7 @@ def rare_classes(dataset: Dataset) -> dict[str, int]:
 def describe_rare(counts: dict[str, int]) -> str:
     listed = ", ".join(f"{name!r} ({count})" for name, count in list(counts.items())[:10])
     more = f" and {len(counts) - 10} more" if len(counts) > 10 else ""
-    return (
-        f"A class needs {ROWS_A_CLASS} rows for 5 folds and tuning. Too rare: {listed}{more}."
-    )
-
-
-def _features(dataset: Dataset) -> list[Finding]:
-    by_feature: dict[int | None, Finding] = {}
-    for check in (_subjects, _too_precise, _identifiers, _giveaways, _odd_levels, _odd_numbers):
-        for finding in check(dataset):
-            by_feature.setdefault(finding.feature, finding)
-    return list(by_feature.values())
-
-
-def _sparse_features(dataset: Dataset) -> list[Finding]:
-    """Examine the columns with enough values to name the rows or to tell their classes."""
-    rows = len(dataset.y)
-    stored = np.bincount(dataset.X.indices, minlength=dataset.X.shape[1])
-    fullest = np.argsort(-stored, kind="stable")[: 1 + _DENSE_CELLS // rows]
-    kept = sorted(fullest[stored[fullest] >= rows - np.bincount(dataset.y).max()].tolist())
-    dense = replace(
-        dataset,
-        X=dataset.X[:, kept].toarray(),
-        columns=tuple(dataset.columns[feature] for feature in kept),
-        levels={n: dataset.levels[old] for n, old in enumerate(kept) if old in dataset.levels},
-    )
-    return [replace(found, feature=kept[found.feature or 0]) for found in _features(dense)]
+    return f"A class needs {ROWS_A_CLASS} rows for 5 folds and tuning. Too rare: {listed}{more}."
 
 
 def _repeated_rows(X: Any) -> int:
@@ -102,147 +60,9 @@ def _repeated_rows(X: Any) -> int:
 
 
 def _has_measurements(dataset: Dataset) -> bool:
-    top = dataset.X[:_SAMPLE_ROWS]
+    top = dataset.X[:SAMPLE_ROWS]
     columns = [top.data] if dataset.is_sparse else top.T
-    return any(len(pd.unique(column)) > _SAMPLE_ROWS / 10 for column in columns)
-
-
-def _whole_features(dataset: Dataset) -> list[int]:
-    """The features that hold codes or whole numbers, judged by the first rows."""
-    top = dataset.X[:_SAMPLE_ROWS]
-    return np.flatnonzero((top == np.floor(top)).mean(axis=0) > 0.9).tolist()
-
-
-def _subjects(dataset: Dataset) -> Iterator[Finding]:
-    X, y, whole = dataset.X, dataset.y, _whole_features(dataset)
-    for position, feature in enumerate(whole):
-        name, is_coded = dataset.columns[feature], feature in dataset.levels
-        is_named_so = SUBJECT_NAME.fullmatch(name) or ID_NAME.search(name)
-        # Most whole numbers are counts. Subjects' numbers stand at either end of a table.
-        if not (is_named_so or is_coded or min(position, len(whole) - 1 - position) < 3):
-            continue
-        values = X[:, feature]
-        sign = subject_sign(name, values, y, (X[:, n] for n in range(X.shape[1]) if n != feature))
-        if not sign or not (is_named_so or is_coded or not _have_own_ranges(values[:, None], y)[0]):
-            continue
-        sign = f"looks like an id that rows share: {sign}."
-        if dataset.groups is not None and is_constant_within(values, dataset.groups):
-            yield Finding(sign, "`groups` keeps such rows together: list it under `drop`.", feature)
-        else:
-            remedy = "Name it as `groups` to keep such rows on one side of every split."
-            yield Finding(sign, remedy, feature, limits=True, groups=True)
-
-
-def _too_precise(dataset: Dataset) -> Iterator[Finding]:
-    """Trees compare values in single precision, which hides small steps of a large number."""
-    lowest, highest = np.fmin.reduce(dataset.X), np.fmax.reduce(dataset.X)
-    size = np.maximum(np.abs(lowest), np.abs(highest))
-    suspects = (size > 2**24) | ((highest > lowest) & (highest / 2 - lowest / 2 < size / 2**14))
-    for feature in np.flatnonzero(suspects & (size < np.finfo(np.float32).max)).tolist():
-        values = pd.Series(dataset.X[:, feature])
-        double, single = values.nunique(), values.astype(np.float32).nunique()
-        if single < min(0.9 * double, 1_000):
-            sign = (
-                f"has {double:,} distinct values, but only {single:,} in the single precision in "
-                "which trees compare them."
-            )
-            remedy = "Subtract an offset, such as its least value, from the column."
-            yield Finding(sign, remedy, feature, limits=True)
-
-
-def _identifiers(dataset: Dataset) -> Iterator[Finding]:
-    rows = len(dataset.y)
-    if rows < _MIN_ROWS:
-        return
-    top = dataset.X[:_SAMPLE_ROWS]
-    for feature in _whole_features(dataset):
-        is_named_so = ID_NAME.search(dataset.columns[feature]) is not None
-        if not is_named_so and len(pd.unique(top[:, feature])) < 0.9 * len(top):
-            continue
-        values = np.unique(dataset.X[:, feature])
-        if len(values) == rows or (feature in dataset.levels and len(values) >= 0.9 * rows):
-            counts_rows = values[-1] - values[0] == rows - 1
-            unfit = is_named_so or bool(counts_rows) or feature in dataset.levels
-            if unfit or rows >= 100:
-                sign = f"looks like an id: it has {len(values):,} distinct values in {rows:,} rows."
-                # A row's number tells its class where the file is sorted by class.
-                order = np.argsort(dataset.X[:, feature])
-                is_sorted = np.count_nonzero(np.diff(dataset.y[order])) < len(dataset.classes)
-                remedy = "If it is one, list it under `drop`."
-                yield Finding(sign, remedy, feature, unfit, limits=bool(is_sorted))
-
-
-def _giveaways(dataset: Dataset) -> Iterator[Finding]:
-    X, y = dataset.X, dataset.y
-    step = 1 + len(y) // _SAMPLE_ROWS
-    suspects = set(np.flatnonzero(_have_own_ranges(X[::step], y[::step])).tolist())
-    agreement = np.sum((np.bincount(y) / len(y)) ** 2)  # of two rows' classes, by chance
-    suspects.update(n for n in dataset.levels if is_constant_within(X[::step, n], y[::step]))
-    for feature in sorted(suspects):
-        present = ~np.isnan(X[:, feature])
-        values, classes = X[present, feature], y[present]
-        distinct = len(pd.unique(values))
-        if feature in dataset.levels:
-            tells = is_constant_within(values, classes)
-            free_choices = distinct
-        else:
-            tells = _have_own_ranges(values[:, None], classes)[0]
-            free_choices = len(dataset.classes)
-        by_chance = X.shape[1] * agreement ** max(0, len(values) - free_choices)
-        if tells and by_chance < 1e-3 and present.mean() > 0.9 and np.ptp(classes) > 0:
-            sign = "gives the target away: its value alone tells the class of every row."
-            remedy = "If it is not known before the class is, list it under `drop`."
-            yield Finding(
-                sign, remedy, feature, unfit=distinct == len(dataset.classes), limits=True
-            )
-
-
-def _have_own_ranges(X: NDArray[np.float64], y: NDArray[np.intp]) -> NDArray[np.bool_]:
-    """For each column, whether no two classes' values overlap."""
-    parts = [X[y == code] for code in np.unique(y)]
-    lows = np.sort([np.fmin.reduce(part) for part in parts], axis=0)
-    highs = np.sort([np.fmax.reduce(part) for part in parts], axis=0)
-    return np.all(highs[:-1] < lows[1:], axis=0)
-
-
-def _odd_levels(dataset: Dataset) -> Iterator[Finding]:
-    for feature, levels in dataset.levels.items():
-        words = [level for level in levels if not is_number(level)]
-        read_as = f"was read as {len(levels):,} categories"
-        if sum(DATE.fullmatch(word) is not None for word in words) > len(levels) / 2:
-            remedy = "To have them read as days, write every one as 2024-01-31."
-            yield Finding(f"{read_as}, but looks like dates.", remedy, feature)
-        elif 0 < len(words) < len(levels):
-            remedy = f"If {words[0][:60]!r} marks a gap, list it under `missing`."
-            yield Finding(f"{read_as}, some of which are numbers.", remedy, feature)
-        elif len(words) > 10 and all(re.match(r"\W?\d", word) for word in words):
-            remedy = "If they are quantities, keep only the numbers."
-            yield Finding(f"{read_as}, such as {words[0][:60]!r}.", remedy, feature)
-        elif twins := _spelt_twice(levels):
-            yield Finding(f"has both {twins}.", _SPELL_ALIKE, feature)
-        elif len(levels) > max(100, len(dataset.y) / 5):
-            yield Finding(f"{read_as}, with few rows each.", "Consider `drop`.", feature)
-
-
-def _odd_numbers(dataset: Dataset) -> Iterator[Finding]:
-    lowest = np.fmin.reduce(dataset.X)
-    for feature in np.flatnonzero(np.isnan(lowest)).tolist():
-        yield Finding("is empty.", "List it under `drop`.", feature, unfit=True)
-    for feature in np.flatnonzero(np.isin(lowest, _SENTINELS)).tolist():
-        values, sentinel = dataset.X[:, feature], lowest[feature]
-        if not np.any((values > sentinel) & (values < sentinel / 2)):
-            remedy = "If that marks a gap, list it under `missing`."
-            yield Finding(f"holds {sentinel:.0f}, far below its other values.", remedy, feature)
-
-
-def _spelt_twice(labels: Sequence[str]) -> str | None:
-    """Two labels that differ only in case, in spacing or by a full stop."""
-    seen: dict[str, str] = {}
-    for text in labels:
-        plain = "".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
-        if len(text) > 1 and (first := seen.setdefault(plain, text)) != text:
-            return f"{first!r} and {text!r}"
-    return None
+    return any(len(pd.unique(column)) > SAMPLE_ROWS / 10 for column in columns)
 
 
 def _one_number_twice(labels: Sequence[str]) -> str | None:

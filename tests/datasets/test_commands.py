@@ -1,12 +1,16 @@
 import json
+import re
 import tomllib
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from ensdist.cube import PAPER_METHODS
-from ensdist.datasets import DEMO_DATASETS, PAPER_DATASETS, DatasetSpec, expand, load
+from ensdist.datasets.catalog import CATALOG
+from ensdist.paper import PAPER_METHODS
+from ensdist import Study
+from tests.datasets.test_findings import visits
+from ensdist.datasets import DEMO_DATASETS, DatasetSpec, expand, load
 
 ROWS = 40
 ODD_NAME = 'kind "x" \\ \x1b[2J\x7f {0} 🙂'
@@ -62,7 +66,7 @@ def test_list_and_fetch(command, shared, server):
     assert "wdbc is ready. Cite: Street" in result.stdout
     assert "1 of 2 are ready. Missing: pima." in result.stderr
     lines = {line.split()[0]: line for line in command("data", "list").stdout.splitlines()[1:]}
-    assert tuple(lines) == PAPER_DATASETS + DEMO_DATASETS
+    assert tuple(lines) == (*CATALOG, *DEMO_DATASETS)
     assert "on disk" in lines["wdbc"]
     assert "to fetch" in lines["pima"]
 
@@ -74,8 +78,8 @@ def test_init_writes_entries_that_load_and_explains_them(command, data, tmp_path
     *entries, iris = tomllib.loads(text)["datasets"]
     assert iris == "iris"
     assert entries == [
-        {"name": "first", "path": "../data/first.csv", "target": "grade"},
-        {"name": "ids", "path": "../data/ids.csv", "target": "y", "drop": ["id", "copy"]},
+        {"name": "first", "path": "../data/first.csv", "target": "grade", "positive": "b"},
+        {"name": "ids", "path": "../data/ids.csv", "target": "y", "drop": ["id", "copy"], "positive": "b"},
         {"name": "rare [1]", "path": "../data/rare [1].csv", "target": ODD_NAME, "drop_rare": True},
     ]
     for entry in entries:
@@ -98,10 +102,11 @@ def test_init_overwrites_nothing_and_writes_no_empty_study(command, data, tmp_pa
     assert study.read_text() == "mine"
 
 
+@pytest.mark.system
 def test_two_commands_lead_from_real_files_to_a_report(command, cli, shared, tmp_path):
     command("init", *sorted((shared / "data" / "formats").iterdir()))
     study = tmp_path / "study.toml"
-    text = study.read_text("utf-8").replace('"RF", "RotET", "Ad", "CART",', '"RF", "CART",')
+    text = study.read_text("utf-8").replace('"RF", "RotET", "HGB", "LogReg",', '"RF",')
     study.write_text(
         text.replace("# trees = 200", "trees = 3").replace("# repeats = 10", "repeats = 1")
     )
@@ -110,3 +115,67 @@ def test_two_commands_lead_from_real_files_to_a_report(command, cli, shared, tmp
     result = cli("run", "--workers", 1, "--report", "out")
     assert "leaving out the rare classes '4'" in result.stderr
     assert "winequality-red" in (tmp_path / "out" / "index.html").read_text("utf-8")
+
+
+@pytest.fixture
+def init(command, tmp_path):
+    """Save frames under their names, and give the entries, and what the file and `init` say."""
+
+    def run(**frames):
+        for name, frame in frames.items():
+            frame.to_csv(tmp_path / f"{name}.csv", index=False)
+        result = command("init", *(f"{name}.csv" for name in frames))
+        text = (tmp_path / "study.toml").read_text("utf-8")
+        return tomllib.loads(text)["datasets"], text.replace("\n  #   ", " "), result.stderr
+
+    return run
+
+
+@pytest.mark.parametrize("name", ["patient", "hospital_no"])
+def test_init_keeps_a_subjects_rows_together_and_names_the_positive_class(init, name):
+    [entry], *texts = init(icu=visits().rename(columns={"patient": name}))
+    assert (entry["groups"], entry["positive"], entry.get("drop")) == (name, "died", None)
+    for text in texts:
+        assert "The positive class is 'died' (30 rows), the rarer. The other is 'well'" in text
+        assert "gives the target away" not in text
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "other"), [("Survived", "Survived", "port"), ("sold", "port", "sold")]
+)
+def test_init_names_the_other_likely_targets(init, name, target, other):
+    rng = np.random.default_rng(0)
+    columns = {name: rng.integers(2, size=60), "fare": rng.random(60), "port": list("CQS") * 20}
+    [entry], written, said = init(ship=pd.DataFrame(columns))
+    assert entry["target"] == target
+    assert f"Other columns that could be: {other!r}. Check it." in written
+    assert f"Warning: ship: The target is column {target!r}" in said
+
+
+def test_init_takes_a_test_file_only_if_it_has_labels(init):
+    frame = visits().drop(columns=["patient", "height", "age"])
+    unlabelled = frame.drop(columns="outcome")
+    entries, written, _ = init(a_train=frame[::2], a_test=frame[1::2], train=frame, test=unlabelled)
+    assert [(entry["path"], entry.get("test")) for entry in entries] == [
+        ("a_train.csv", "a_test.csv"),
+        ("train.csv", None),
+    ]
+    assert "test.csv is named like a test file, but is not used" in written
+
+
+def test_inits_study_is_nested_and_its_commented_settings_are_valid(init, tmp_path):
+    _, written, _ = init(icu=visits())
+    study = tmp_path / "study.toml"
+    assert Study.from_file(study).protocol.scheme == "nested"
+    settings = re.sub(r"(?m)^# (\w+ = )", r"\1", study.read_text("utf-8"))
+    usual = Study.from_file(study).protocol
+    study.write_text(settings.replace('# { name = "R', '{ name = "R'), "utf-8")
+    assert Study.from_file(study).protocol == usual
+    assert all(f'"{name}"' in written for name in ("XGB", "LGBM", "CatBoost"))
+
+
+@pytest.mark.system
+def test_inspect_prints_accents_in_the_c_locale(cli, tmp_path):
+    (tmp_path / "sites.csv").write_text("site,kind\n" + "Faë,a\nSüd,b\n" * 6, "utf-8")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "categorical" in cli("data", "inspect", "sites.csv", **ascii_only).stdout

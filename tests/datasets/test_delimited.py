@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -40,6 +42,8 @@ SAVED_AS = {
     "thousands spaces": CLEAN.replace("1200", "1\N{NO-BREAK SPACE}200"),
     "typographic minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
     "currency": HEADER + each_line(lambda line: "$" + line, BODY),
+    "single quotes": re.sub(r"[^,\n]+", r"'\g<0>'", CLEAN),
+    "single quotes on words": re.sub(r"[a-z]+", r" '\g<0>'", CLEAN),
     "end-of-file mark": CLEAN + "\x1a",
 }
 
@@ -47,6 +51,13 @@ SAVED_AS = {
 @pytest.mark.parametrize("how", SAVED_AS)
 def test_a_file_as_people_save_it_reads_like_a_clean_one(read, how):
     assert read(SAVED_AS[how]).fingerprint == read(CLEAN).fingerprint
+
+
+def test_single_quotes_hold_separators_and_apostrophes_stay(read):
+    quoted = "w,kind\n'a,b',x\n'it\\'s \"so\"',y\n'o''clock',x\nplain,y\n"
+    assert read(quoted).levels == {0: ("a,b", 'it\'s "so"', "o'clock", "plain")}
+    loose = "w,kind\n'90s,x\nO'Neil,y\n'tis',x\n"
+    assert read(loose, header=True).levels == {0: ("'90s", "'tis'", "O'Neil")}
 
 
 def test_a_question_mark_among_numbers_is_missing(read):

@@ -1,4 +1,5 @@
 import csv
+import datetime
 import io
 import pickle
 import zipfile
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from openpyxl import Workbook
+from scipy import sparse
 from scipy.io import savemat
 
 from ensdist.datasets import DatasetSpec, load
@@ -77,8 +79,9 @@ def test_keel_declares_the_target_and_the_features(read):
         (ARFF + "@attribute bag relational\n", "line 5: attribute 'bag' has the type"),
         (ARFF + "1,z,lo\n", "line 5.*no declaration"),
         (ARFF + "@data\n", "no rows of data"),
-        ("1 1:2 3:4\n-1 1:2 3:4\n1 1:2 3:x\n", "line 3: '3:x'"),
-        ("1 1:2 1:3\n", "line 1: '1:3' must be an index that the line uses once"),
+        ("1 1:2 3:4\n-1 1:2 3:4\n1 1:2 3:x\n", "line 3: each entry must be.*'x'"),
+        ("1 1:2 1:3\n", "line 1: each entry must be an index that the line uses once"),
+        ("1 1:2\n1 qid:3 1:2\n", "line 2: each entry must be"),
         ("1,2 1:2\n3 1:4\n", "line 1 must start with one label"),
     ],
 )
@@ -150,3 +153,91 @@ def test_no_pickle_is_ever_loaded(read, tmp_path):
 def test_a_file_cut_short_is_refused(read, write):
     with pytest.raises(InputError, match=r"cannot be read as.*cut short"):
         read(saved(write)[:-12])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "date", "days"),
+    [
+        ('"dd/MM/yyyy"', "01/02/1970", 31),
+        ("'MM/dd/yy' % American", "01/02/70", 1),
+        ("\"d MMM yyyy 'at' HH:mm\"", "'2 Feb 1970 at 12:00'", 32.5),
+        ("yyyy-mm-dd", "1970-02-01", 31),
+        ("dd/MM/yyyy", "1970-01-05", 4),
+    ],
+)
+def test_arff_dates_follow_their_declared_format(read, pattern, date, days):
+    header = f"@attribute d date {pattern}\n@attribute c {{a,b}}\n@data\n"
+    np.testing.assert_array_equal(read(f"{header}{date},a\n?,b\n").X[:, 0], [days, np.nan])
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+def test_orange_declares_types_and_roles(read, separator):
+    text = "kind|deck|len|who|x\nd|1 2 3|c|string|c\nclass|||meta|ignore\na|1|.5|Al|1\nb|3|?|Bo|2\n"
+    dataset = read(text.replace("|", separator))
+    assert (dataset.columns, dataset.classes) == (("deck", "len"), ("a", "b"))
+    assert (dataset.levels, dataset.missing) == ({0: ("1", "3")}, 1)
+    with pytest.raises(InputError, match="column 'x', holds weights"):
+        read(text.replace("|", separator).replace("ignore", "weight"))
+
+
+def test_rows_of_single_letters_are_not_oranges_declarations(read):
+    assert len(read("cap,stem,kind\nc,s,d\nc,m,w\ns,s,d\nc,m,w\n").y) == 4
+
+
+@pytest.mark.parametrize("format", ["Stata 114", "Stata 118", "SPSS", "SAS"])
+def test_statistical_packages(read, tmp_path, format):
+    pyreadstat = pytest.importorskip("pyreadstat")
+    days = [datetime.date(1970, 1, day) for day in (2, 3, 4, 5)]
+    frame = pd.DataFrame({"x": [0, 1.5, np.nan, -2], "day": days, "kind": list("abab")})
+    path = tmp_path / "written"
+    if format == "SPSS":
+        coded = frame.assign(kind=[1, 2, 1, 2])
+        pyreadstat.write_sav(coded, path, variable_value_labels={"kind": {1: "a", 2: "b"}})
+    elif format == "SAS":
+        pyreadstat.write_xport(frame.assign(day=[1, 2, 3, 4]), path, file_format_version=5)
+    else:
+        frame = frame.astype({"day": "datetime64[ns]", "kind": "category"})
+        frame.to_stata(path, write_index=False, version=int(format[-3:]))
+    dataset = read(path.read_bytes())
+    np.testing.assert_array_equal(dataset.X, [[0, 1], [1.5, 2], [np.nan, 3], [-2, 4]])
+    assert dataset.class_counts == {"a": 2, "b": 2}
+
+
+def test_formats_that_are_not_read_are_named(read, monkeypatch):
+    def strict(file):
+        with zipfile.ZipFile(file, "w") as archive:
+            namespace = "http://purl.oclc.org/ooxml/spreadsheetml/main"
+            archive.writestr("xl/workbook.xml", f'<workbook xmlns="{namespace}"/>')
+            archive.writestr("[Content_Types].xml", "")
+
+    monkeypatch.setattr("ensdist.datasets.formats.packages.find_spec", lambda name: None)
+    for content, message in (
+        (saved(strict), "Strict Open XML"),
+        (b"$FL2@(#) SPSS\0", "is an SPSS file.*pyreadstat"),
+        (bytes(12) + b"\xc2\xea\x81\x60" + bytes(99), r"SAS file \(sas7bdat\)"),
+        (b"RDX3\nX\n\0\0\0\3", "R's own format"),
+    ):
+        with pytest.raises(InputError, match=message):
+            read(content)
+
+
+def test_every_sparse_format_stays_sparse(read):
+    X, y = sparse.csr_array(np.diag([1.5, 2, 3, 4])), np.array([0.0, 1, 0, 1])
+    declarations = "".join(f"@attribute x{n} real\n" for n in range(4)) + "@attribute c {0,1}\n"
+    parts = {"data": X.data, "indices": X.indices, "indptr": X.indptr, "shape": X.shape}
+    for content in (
+        "0 4:0 1:1.5\n1 2:2\n0 3:3\n1 4:4\n",
+        declarations + "@data\n{0 1.5}\n{1 2, 4 1}\n{2 3}\n{4 1, 3 4}\n",
+        saved(lambda file: savemat(file, {"X": X, "Y": y})),
+        saved(lambda file: savemat(file, {"X": X, "Y": y}, format="4")),
+        saved(lambda file: np.savez(file, format=b"csr", y=y, **parts)),
+        saved(lambda file: sparse.save_npz(file, sparse.hstack([X, y[:, None]]))),
+    ):
+        dataset = read(content)
+        assert dataset.is_sparse
+        np.testing.assert_array_equal(dataset.X.toarray(), X.toarray())
+        np.testing.assert_array_equal(dataset.y, y)
+
+
+def test_libsvm_labels_may_be_words(read):
+    assert read("cat 1:1 2:1\ndog 1:2 2:3\n").classes == ("cat", "dog")

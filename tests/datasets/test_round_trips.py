@@ -177,5 +177,5 @@ def test_libsvm(reread, columns, zero_based):
     file = io.BytesIO()
     dump_svmlight_file(X, y, file, zero_based=zero_based, comment="a comment")
     dataset = reread(file.getvalue())
-    np.testing.assert_allclose(dataset.X, X, rtol=1e-15)
+    np.testing.assert_allclose(dataset.frame(), X, rtol=1e-15)
     np.testing.assert_array_equal(dataset.y, y)

@@ -41,7 +41,8 @@ _TEXT: dict[str, Reader] = {
 _STARTS = {
     rb"PAR1.*\0": "parquet",
     rb"MATLAB.{120}(IM|MI)": "mat",
-    rb"([\0-\x34]\0{3}.{8}[\0\x01]\0{3}.\0{3}|\0\0[\x03\x04].{9}\0{3}[\0\x01]\0{3}.)[A-Za-z]\w*\0": "mat",
+    rb"([\0-\x34]\0{3}.{8}[\0\x01]\0{3}.\0{3}"
+    rb"|\0\0[\x03\x04].{9}\0{3}[\0\x01]\0{3}.)[A-Za-z]\w*\0": "mat",
     rb"\x93NUMPY": "npz",
     rb"<stata_dta>|[\x66-\x73][\0-\x02]\x01\0": "stata",
     rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB": "sas",
