@@ -3,9 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,9 +12,8 @@ from numpy.typing import NDArray
 from ensdist.datasets.cells import is_number
 from ensdist.datasets.dataset import Dataset
 from ensdist.datasets.features import DATE
-from ensdist.datasets.subjects import ID_NAME, SUBJECT_NAME, is_constant_within, subject_sign
-
 from ensdist.datasets.finding import Finding
+from ensdist.datasets.subjects import ID_NAME, SUBJECT_NAME, is_constant_within, subject_sign
 
 _SENTINELS = (-99_999, -9_999, -999)
 SAMPLE_ROWS = 300
@@ -189,5 +186,3 @@ def spelt_twice(labels: Sequence[str]) -> str | None:
         if len(text) > 1 and (first := seen.setdefault(plain, text)) != text:
             return f"{first!r} and {text!r}"
     return None
-
-

@@ -16,5 +16,3 @@ class Finding:
     limits: bool = False
     #: Whether the feature names subjects, and so belongs under `groups`.
     groups: bool = False
-
-

@@ -1,28 +1,26 @@
 """Signs that a dataset, though readable, would give scores that mean less than they seem to."""
 
-import re
-import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from ensdist.datasets.cells import is_number
 from ensdist.datasets.dataset import Dataset
-from ensdist.datasets.features import DATE
-from ensdist.datasets.subjects import ID_NAME, SUBJECT_NAME, is_constant_within, subject_sign
-
-from ensdist.datasets.feature_findings import SAMPLE_ROWS, SPELL_ALIKE, examine_features, spelt_twice
+from ensdist.datasets.feature_findings import (
+    SAMPLE_ROWS,
+    SPELL_ALIKE,
+    examine_features,
+    spelt_twice,
+)
 from ensdist.datasets.finding import Finding
 
 __all__ = ["ROWS_A_CLASS", "Finding", "describe_rare", "examine", "rare_classes"]
 
 #: Five folds and the holdout, as in the default protocol.
 ROWS_A_CLASS = 6
+
 
 def examine(dataset: Dataset) -> list[Finding]:
     """At most one finding a feature, then those about the rows and the classes."""

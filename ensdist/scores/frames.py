@@ -50,7 +50,7 @@ def grid_from_frame(
     across = "metric"
     if layout.metrics is None:
         across = wide.what_columns_are(roles, headers, is_chosen="dataset" in chosen)
-    if across == "method":
+    if "method" not in keys and "score" not in roles and layout.metrics is None:
         _refuse_lost_methods(keys, headers, unused)
     if keys.columns.empty and (across != "metric" or len(keys) > 1):
         reading.note(

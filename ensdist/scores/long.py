@@ -1,7 +1,7 @@
 """Long tables, with a row for each trial: their checks, and each score's place in the grid."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 from unicodedata import normalize
 
@@ -25,7 +25,7 @@ from ensdist.scores.grid import (
 )
 from ensdist.scores.reading import quoted
 
-#: Cells of one metric's grid: 400 MB.
+#: Cells of one metric's grid: 400 MB. All the metrics together may have ten times as many.
 MAX_CELLS = 50_000_000
 
 
@@ -42,11 +42,12 @@ def metrics_as_columns(
             f"{listing(map(repr, values))}. Name it with --column score=NAME."
         )
     others = keys.drop(columns=["metric", "status"], errors="ignore")
-    table = others.assign(metric=keys["metric"], value=values.iloc[:, 0].to_numpy())
-    table = table.pivot(index=list(others), columns="metric", values="value")
-    table = table.reindex(pd.MultiIndex.from_frame(others.drop_duplicates()))
-    values = table[keys["metric"].unique()].reset_index(drop=True)
-    return table.index.to_frame(index=False), values
+    rows = others.groupby(list(others), sort=False).ngroup().to_numpy()
+    columns, names = pd.factorize(keys["metric"])
+    _check_size({"row": rows.max() + 1, "metric": len(names)})
+    table = np.full((rows.max() + 1, len(names)), np.nan)
+    table[rows, columns] = values.iloc[:, 0]
+    return others.drop_duplicates().reset_index(drop=True), pd.DataFrame(table, columns=names)
 
 
 def refuse_repeats(keys: pd.DataFrame, unused: Sequence[str]) -> None:
@@ -85,18 +86,23 @@ def with_all_keys(keys: pd.DataFrame) -> pd.DataFrame:
     return keys.assign(**{dim: UNNAMED[dim] for dim in GRID_DIMS if dim not in keys})
 
 
+def _check_size(shape: Mapping[str, int], limit: int = MAX_CELLS) -> None:
+    if math.prod(shape.values()) > limit:
+        sizes = " x ".join(f"{size:,} {dim}s" for dim, size in shape.items())
+        raise InputError(
+            f"The table spans {sizes}, over the limit of {limit:,} cells. Number repeats and "
+            "folds alike in every dataset, or compare fewer at a time."
+        )
+
+
 def scatter(keys: pd.DataFrame, values: pd.DataFrame) -> xr.Dataset:
     """Put each row in its place. A place without a row is not planned."""
     keys = with_all_keys(keys)
     labels = {dim: keys[dim].unique().tolist() for dim in GRID_DIMS}
     labels["method"] = usual_order(labels["method"])
     shape = {dim: len(labels[dim]) for dim in GRID_DIMS}
-    if math.prod(shape.values()) > MAX_CELLS:
-        sizes = " x ".join(f"{size:,} {dim}s" for dim, size in shape.items())
-        raise InputError(
-            f"The table spans {sizes}, over the limit of {MAX_CELLS:,} cells. Number repeats and "
-            "folds alike in every dataset, or compare fewer at a time."
-        )
+    _check_size(shape)
+    _check_size({"score": math.prod(shape.values()), "metric": values.shape[1]}, 10 * MAX_CELLS)
     place = {dim: pd.Index(labels[dim]).get_indexer(keys[dim]) for dim in GRID_DIMS}
 
     def spread(dims: tuple[str, ...], column: Any, fill: float) -> tuple[Any, ...]:

@@ -56,13 +56,12 @@ def lengthen(
     keys: pd.DataFrame, values: pd.DataFrame, role: str, reading: Reading
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for each score, from columns whose headers have this role."""
-    if others := _other_columns(values, role):
+    if not _is_product(values, keys, role) and (others := _other_columns(values, role)):
         reading.note(f"Left out, as no {role}'s scores: {quoted(others)}.")
         values = values.drop(columns=others)
     headers = pd.DataFrame({role: values.columns})
-    pairs = [_method_and_metric(header) for header in values]
-    if role == "method" and "metric" not in keys and _is_product(pairs):
-        headers = pd.DataFrame(pairs, columns=["method", "metric"])
+    if _is_product(values, keys, role):
+        headers = pd.DataFrame(map(_method_and_metric, values), columns=["method", "metric"])
         reading.say(f"Each of {quoted(values)} is one metric of one method.")
     elif role == "dataset":
         reading.note("Each row is taken as a method and each column as a dataset.")
@@ -156,7 +155,10 @@ def _method_and_metric(header: str) -> tuple[str, str] | None:
     return None
 
 
-def _is_product(pairs: list[tuple[str, str] | None]) -> bool:
-    found = [pair for pair in pairs if pair]
-    methods, metrics = ({pair[side] for pair in found} for side in (0, 1))
-    return len(set(found)) == len(pairs) and len(metrics) > 1 and len(methods) < len(pairs)
+def _is_product(values: pd.DataFrame, keys: pd.DataFrame, role: str) -> bool:
+    """Whether the columns are several metrics of each method."""
+    if role != "method" or "metric" in keys:
+        return False
+    pairs = set(filter(None, map(_method_and_metric, values)))
+    methods, metrics = ({pair[side] for pair in pairs} for side in (0, 1))
+    return len(pairs) == values.shape[1] > len(methods) and len(metrics) > 1

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ensdist import load_study
+from ensdist.datasets import DEMO_DATASETS, DatasetSpec, expand, load
 from ensdist.datasets.catalog import CATALOG
 from ensdist.paper import PAPER_METHODS
-from ensdist import Study
 from tests.datasets.test_findings import visits
-from ensdist.datasets import DEMO_DATASETS, DatasetSpec, expand, load
 
 ROWS = 40
 ODD_NAME = 'kind "x" \\ \x1b[2J\x7f {0} 🙂'
@@ -79,7 +79,13 @@ def test_init_writes_entries_that_load_and_explains_them(command, data, tmp_path
     assert iris == "iris"
     assert entries == [
         {"name": "first", "path": "../data/first.csv", "target": "grade", "positive": "b"},
-        {"name": "ids", "path": "../data/ids.csv", "target": "y", "drop": ["id", "copy"], "positive": "b"},
+        {
+            "name": "ids",
+            "path": "../data/ids.csv",
+            "target": "y",
+            "drop": ["id", "copy"],
+            "positive": "b",
+        },
         {"name": "rare [1]", "path": "../data/rare [1].csv", "target": ODD_NAME, "drop_rare": True},
     ]
     for entry in entries:
@@ -166,11 +172,11 @@ def test_init_takes_a_test_file_only_if_it_has_labels(init):
 def test_inits_study_is_nested_and_its_commented_settings_are_valid(init, tmp_path):
     _, written, _ = init(icu=visits())
     study = tmp_path / "study.toml"
-    assert Study.from_file(study).protocol.scheme == "nested"
+    assert load_study(study).protocol.scheme == "nested"
     settings = re.sub(r"(?m)^# (\w+ = )", r"\1", study.read_text("utf-8"))
-    usual = Study.from_file(study).protocol
+    usual = load_study(study).protocol
     study.write_text(settings.replace('# { name = "R', '{ name = "R'), "utf-8")
-    assert Study.from_file(study).protocol == usual
+    assert load_study(study).protocol == usual
     assert all(f'"{name}"' in written for name in ("XGB", "LGBM", "CatBoost"))
 
 

@@ -63,9 +63,14 @@ def test_steps_that_single_precision_hides_are_named():
 
 @pytest.mark.parametrize(
     ("levels", "remedy"),
-    [(["NA", "Asia", ""], '`missing = [""]`'), (["NA", "EU", "AS"], '`missing = [""]`'),
-     (["NA", "Asia", "?"], '`missing = ["?"]`'), (["NA", "low", "high"], None), (["NA", "1", ""], None)],
-)  # fmt: skip
+    [
+        (["NA", "Asia", ""], '`missing = [""]`'),
+        (["NA", "EU", "AS"], '`missing = [""]`'),
+        (["NA", "Asia", "?"], '`missing = ["?"]`'),
+        (["NA", "low", "high"], None),
+        (["NA", "1", ""], None),
+    ],
+)
 def test_na_that_may_be_a_level_gets_a_warning(read, warned, levels, remedy):
     text = "region,x,kind\n" + "".join(f"{levels[n % 3]},{n}.5,{'ab'[n % 2]}\n" for n in range(12))
     read(text)

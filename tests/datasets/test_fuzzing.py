@@ -31,29 +31,62 @@ DATA = {
     "KEEL": "@attribute a real [0,1]|@attribute c {p,q}|@inputs a|@outputs c|@data|1, p|<null>, q",
     "header": 'Title||# note|,size,"col, our",kind|0,1.5,red,a|1,2,"b|lue",b|2,3,NA,a||See the end',
     "no header": "1 2 a|3 4 b|5 6 a|7 8 b",
-    "cells": "n;pay;day;kind|1.234,5;$12;31/01/2024;1|-;12 $;1 Feb 2024;+1|7;?;;1.10|8;1;;1.1",
+    "cells": "n;pay;day;kind|1.234,5;$12;31/01/2024;1|-;12 $;1 Feb 2024;+1|7;?;;1.10|8;1;;1.1"
+    + "|9;2;;1" * 6,
     "single quotes": "'a','b c',k|'1','it\\'s',x|'2','p,q',y",
     "LIBSVM": "1 1:2 3:4 # c|-1 2:1e3|1 3:.5 1:1",
     "Orange": "a\tb\tc\nc\tx y\td\n\tmeta\tclass\n1\tx\tp\n2\ty\tq",
 }
 SCORES = {
-    "wide": ",n_samples,A,A_std,B,Mean|x,150,93.3(0.5),.1,90 ± 1,91.6|y,17,80,.2,-,80|Avg,1,2,3,4,5",
-    "long": "dataset,method,repeat,fold,status,acc,logloss|x,A,0,0,2,.5,1|x,B,0,0,2,.6,2|x,A,0,1,3,,",
+    "wide": ",n_samples,A,A_std,B,Mean|x,150,93.3(0.5),.1,90 ± 1,91.6|y,17,80,.2,-,80|"
+    "Avg,1,2,3,4,5",
+    "long": "dataset,method,repeat,fold,status,acc,logloss|x,A,0,0,2,.5,1|x,B,0,0,2,.6,2|"
+    "x,A,0,1,3,,",
     "metrics": "task,model,metric,value|x,A,acc,.5|x,B,acc,.25|x,A,f1,0",
     "folds": ",A_acc,A_f1,B_acc,B_f1|Fold 1,.5,.6,.1,.2|Fold 2,.7,.8,.3,.4",
     "export": "dataset,algorithm,base,calibration,fold,cost,splits,test_ratio,same_as,caveats,"
-    'directions|x,Bag,ET,none,0,1,ab,.25,0,Leak,"{""cost"": ""lower""}"|x,RF,DT,none,0,2,ab,.25,0,,',
+    'directions|x,Bag,ET,none,0,1,ab,.25,0,Leak,"{""cost"": ""lower""}"|'
+    'x,RF,DT,none,0,2,ab,.25,0,,',
     "Weka": "Key_Dataset,Key_Run,Key_Scheme,Key_Scheme_options,Number_of_training_instances,"
     "Number_of_testing_instances,Percent_correct|i,1,weka.a.J,'-C 1',9,1,90|i,1,weka.a.J,'',9,1,80",
-    "automlbenchmark": "task,framework,constraint,fold,result,metric,acc|x,A,1h,0,1,auc,1|x,B,1h,0,2,auc,1",
+    "automlbenchmark": "task,framework,constraint,fold,result,metric,acc|"
+    "x,A,1h,0,1,auc,1|x,B,1h,0,2,auc,1",
     "mlr3": "nr,task_id,learner_id,resampling_id,iteration,classif.ce|1,x,a,cv,1,.1|2,x,b,cv,1,.2",
-    "cv_results_": "param_C,params,split0_test_score,split1_test_score|1,{'C': 1},.5,.6|2,{'C': 2},.7,.8",
+    "cv_results_": "param_C,params,split0_test_score,split1_test_score|"
+    "1,{'C': 1},.5,.6|2,{'C': 2},.7,.8",
     "tsml": "folds:,0,1|x,.5,.6|y,.7,.8",
 }  # fmt: skip
 PIECES = [
     *"'\"{}[](),;\t\n\r %#?\\:@-+.=/$±\0\x1a²٣\N{BYTE ORDER MARK}\N{NO-BREAK SPACE}",
-    *"1e999 inf nan NA 0 -1 99999999999 1,234 @data @attribute date dataset method fold".split(),
-    *"score status metric base algorithm calibration Mean splits n_train iter class".split(),
+    *[
+        "1e999",
+        "inf",
+        "nan",
+        "NA",
+        "0",
+        "-1",
+        "99999999999",
+        "1,234",
+        "@data",
+        "@attribute",
+        "date",
+        "dataset",
+        "method",
+        "fold",
+    ],
+    *[
+        "score",
+        "status",
+        "metric",
+        "base",
+        "algorithm",
+        "calibration",
+        "Mean",
+        "splits",
+        "n_train",
+        "iter",
+        "class",
+    ],
     "",
 ]
 

@@ -64,13 +64,16 @@ def test_layouts(read, text):
     [
         ("dataset,Mean,Max,Vote|x,.5,.6,.9|y,.7,.8,.6", ["Mean", "Max", "Vote"]),
         ("dataset,Benchmark,Model|x,.5,.6|y,.7,.8", ["Benchmark", "Model"]),
-        ("dataset,RankSVM,MCC,Oracle,SE|x,.5,.6,1,.4|y,.7,.8,1,.6", ["RankSVM", "MCC", "Oracle", "SE"]),
+        (
+            "dataset,RankSVM,MCC,Oracle,SE|x,.5,.6,1,.4|y,.7,.8,1,.6",
+            ["RankSVM", "MCC", "Oracle", "SE"],
+        ),
         ("dataset,A,B,Oracle|x,55.5,60.1,100|y,70.2,80.3,100", ["A", "B", "Oracle"]),
         (",accuracy,F1|A,.5,.6|B,.7,.8", ["A", "B"]),
         ("dataset,accuracy,F1|x,.5,.6|y,.7,.8", ["scores"]),
         ("Resamples:,0,1,2|x,.5,.6,.7|y,.7,.8,.9", ["scores"]),
     ],
-)  # fmt: skip
+)
 def test_which_are_the_methods(read, text, methods):
     assert labels(read(text), "method") == [methods]
 
@@ -95,15 +98,20 @@ def test_the_reading_gives_roles_omissions_and_directions(read):
 @pytest.mark.parametrize(
     ("way", "names"),
     [
-        ("lower", "logloss|LogLoss|classif.ce|Error rate (%)|val_loss|mmce.test.mean|1-AUC|Brier score"),
+        (
+            "lower",
+            "logloss|LogLoss|classif.ce|Error rate (%)|val_loss|mmce.test.mean|1-AUC|Brier score",
+        ),
         ("lower", "Percent_incorrect|False_negative_rate|negative log likelihood|fit_time|rank"),
         ("higher", "ACC|BalancedAccuracy|test_roc_auc|F1 score|F-measure|classif.bacc|1-RMS|R^2"),
         ("higher", "neg_log_loss|mean_test_neg_brier_score|Negative predictive value|top-1 acc"),
         (None, "gini|error reduction|accuracy drop|auc_std|auc_rank|точность|score"),
     ],
-)  # fmt: skip
+)
 def test_what_a_name_tells_of_the_direction(way, names):
-    assert {name: direction(name) for name in names.split("|")} == dict.fromkeys(names.split("|"), way)  # fmt: skip
+    assert {name: direction(name) for name in names.split("|")} == dict.fromkeys(
+        names.split("|"), way
+    )
 
 
 @pytest.mark.parametrize(
@@ -131,10 +139,13 @@ def test_a_direction_in_doubt_is_refused_until_it_is_given(read, command, text, 
         ("dataset,net,acc|x,A,.5|x,B,.25|y,A,.75|y,B,1", "method=NAME.*'net'", {"method": "net"}),
         ("dataset,net,gini|x,A,.5|x,B,.25|y,A,.75|y,B,1", "ROLE=NAME.*'net'", {"method": "net"}),
         (",x,y|SVM,.5,.75|RF,.25,1", "--column method=0 or --column dataset=0", {"method": "0"}),
-        ("data,model,metric,m,s|x,A,f1,.5,0|x,B,f1,.25,0|y,A,f1,.75,0|y,B,f1,1,0", "score=NAME",
-         {"score": "m"}),
+        (
+            "data,model,metric,m,s|x,A,f1,.5,0|x,B,f1,.25,0|y,A,f1,.75,0|y,B,f1,1,0",
+            "score=NAME",
+            {"score": "m"},
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_role_in_doubt_is_refused_until_it_is_given(read, text, message, columns):
     with pytest.raises(InputError, match=message):
         read(text)
@@ -158,7 +169,14 @@ def test_a_bad_flag_is_named(read, settings, message):
 
 
 def test_cells_as_papers_print_them():
-    for cell in "93.3(0.5)|93,3 ± 0,5|93.3 (±0.5)•|93.3% [92.1, 94]|**93.3**|93.3 v".split("|"):
+    for cell in [
+        "93.3(0.5)",
+        "93,3 ± 0,5",
+        "93.3 (±0.5)•",
+        "93.3% [92.1, 94]",
+        "**93.3**",
+        "93.3 v",
+    ]:
         assert score_in(cell) == 93.3
     assert score_in(r"\textbf{93.3} $\pm$ 0.5") == 93.3
     assert np.isnan([score_in(cell) for cell in ("1,234", "9-3", "93.3 (best)", "3/1/2")]).all()
@@ -177,8 +195,10 @@ def test_weka(read):
     ]
     grid = read("|".join([header, *rows]))
     assert means(grid) == {
-        "J48 -C 0.25": {"iris": 90}, "J48 -C 0.1": {"iris": 80}, "ZeroR": {"iris": 50},
-    }  # fmt: skip
+        "J48 -C 0.25": {"iris": 90},
+        "J48 -C 0.1": {"iris": 80},
+        "ZeroR": {"iris": 50},
+    }
     assert set(grid) == {"status", "Percent_correct", "Mean_absolute_error"}
     assert grid.attrs["test_ratio"] == {"iris": pytest.approx(1 / 9)}
 
@@ -195,7 +215,11 @@ def test_automlbenchmark(read):
 
 @pytest.mark.parametrize(("resampling", "role"), [("cv", "fold"), ("subsampling", "repeat")])
 def test_mlr3(read, resampling, role):
-    rows = [f"{n},x,classif.{name},{resampling},{i},.{n}" for n, name in ((1, "a"), (2, "b")) for i in (1, 2)]  # fmt: skip
+    rows = [
+        f"{n},x,classif.{name},{resampling},{i},.{n}"
+        for n, name in ((1, "a"), (2, "b"))
+        for i in (1, 2)
+    ]
     grid = read("|".join(["nr,task_id,learner_id,resampling_id,iteration,classif.ce", *rows]))
     assert means(grid) == {"classif.a": {"x": 0.1}, "classif.b": {"x": 0.2}}
     assert (grid.sizes[role], lead(grid).attrs["direction"]) == (2, "lower")
@@ -218,11 +242,19 @@ def test_cv_results_give_scikit_learns_own_means(tmp_path):
 def test_what_an_export_carries_comes_back():
     frame = pd.DataFrame(
         {
-            "dataset": "x", "method": list("AABB"), "repeat": [0, 1, 0, 1], "fold": 0,
-            "gain": 1.5, "acc": 0.5, "splits": "1e5", "test_ratio": 0.25, "same_as": 0,
-            "directions": '{"gain": "lower"}', "caveats": ["A leak.", None, None, None],
+            "dataset": "x",
+            "method": list("AABB"),
+            "repeat": [0, 1, 0, 1],
+            "fold": 0,
+            "gain": 1.5,
+            "acc": 0.5,
+            "splits": "1e5",
+            "test_ratio": 0.25,
+            "same_as": 0,
+            "directions": '{"gain": "lower"}',
+            "caveats": ["A leak.", None, None, None],
         }
-    )  # fmt: skip
+    )
     grid = grid_from_frame(frame)
     assert (grid.attrs["metric"], grid["gain"].attrs["direction"]) == ("gain", "lower")
     assert (grid.attrs["caveats"], grid.attrs["notes"]) == (["A leak."], [])
@@ -233,10 +265,14 @@ def test_what_an_export_carries_comes_back():
 
 
 @pytest.mark.parametrize(
-    ("file", "best", "datasets"),
-    [("weka", "OneR", 2), ("amlb", "autosklearn", 3), ("mlr3_score", "classif.ranger", 8)],
+    ("file", "dataset", "method", "score"),
+    [
+        ("weka", "Key_Dataset", "Key_Scheme", "Percent_correct"),
+        ("amlb", "task", "framework", "acc"),
+        ("mlr3_score", "task_id", "learner_id", "classif.ce"),
+    ],
 )
-def test_other_tools_real_results(command, shared, file, best, datasets):
-    result = json.loads(command("compare", shared / "faults" / f"{file}.csv", "--json").stdout)
-    ranks = result["mean_ranks"]
-    assert (ranks[best], result["n_datasets"]) == (min(ranks.values()), datasets)
+def test_other_tools_own_files(shared, file, dataset, method, score):
+    path = shared / "faults" / f"{file}.csv"
+    expected = pd.read_csv(path).pivot_table(score, dataset, method, sort=False)
+    np.testing.assert_allclose(pd.DataFrame(means(read_scores(path))), expected)
