@@ -64,7 +64,7 @@ def add_calibrations(editor: Editor, names: Sequence[str], own: Sequence[Metric]
             blocks[name][:, :, new] = block[:, :, new]
         editor.put_blocks(dataset.name, {name: blocks[name] for name in scores})
     editor.describe(manifest)
-    _warn_of_omitted(editor.store, listing(names))
+    warn_of_omitted(editor.store, listing(names))
     for name in manifest.added_metrics.keys() - {metric.name for metric in own}:
         log.warning("%s is not scored under the new calibration until it is added again.", name)
 
@@ -83,7 +83,7 @@ def add_metric(editor: Editor, metric: Metric, reference: str, code: str | None 
     }
     editor.describe(manifest.model_copy(update=update))
     editor.add_variables(editor.store.layout.adding([variable_of(metric)]), blocks)
-    _warn_of_omitted(editor.store, name)
+    warn_of_omitted(editor.store, name)
 
 
 def require_predictions(store: Snapshot) -> None:
@@ -100,7 +100,7 @@ def _scored(store: Snapshot) -> list[Contents]:
     return [dataset for dataset in datasets if (dataset.blocks()["status"] == Status.DONE).any()]
 
 
-def _warn_of_omitted(store: Snapshot, added: str) -> None:
+def warn_of_omitted(store: Snapshot, added: str) -> None:
     parts = (part for dataset in _scored(store) for part in dataset.parts.listed)
     if methods := dict.fromkeys(part.method for part in parts if part.kind == "omitted"):
         log.warning(

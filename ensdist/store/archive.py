@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from pathlib import Path
 
+from ensdist.errors import DamagedStoreError
 from ensdist.store.damage import damaged
 
 
@@ -16,8 +17,10 @@ class Archive:
         self.url = str(path)
         try:
             self._zip = zipfile.ZipFile(path)
-        except zipfile.BadZipFile:
-            raise damaged(name, path.name, "cannot be read") from None
+        except (zipfile.BadZipFile, OSError) as error:
+            raise DamagedStoreError(
+                f"Store {name} is cut short, or cannot be read as a zip file ({error}). Copy it again."
+            ) from None
         files = self._zip.namelist()
         roots = [file for file in files if file.rpartition("/")[2] == "zarr.json"]
         top = min(roots, key=len, default="").removesuffix("zarr.json")

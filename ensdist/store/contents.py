@@ -61,14 +61,17 @@ class Contents:
         return (layout.method_names(manifest) != "")[:, :, None, None] & present
 
     @cached_property
-    def status(self) -> np.ndarray:
-        """A writer plans trials before it describes them, and until then they do not count."""
+    def _stored_status(self) -> tuple[np.ndarray, list[Gap]]:
         status, gaps = self._read("status")
-        if self.old:  # which wrote no chunk that was empty
+        if self.old and gaps:  # which wrote no chunk that was empty
             scored = ~np.isnan(self._read("fit_seconds")[0])
             gaps = [gap for gap in gaps if not gap.is_missing or scored[gap.region].any()]
-        self._status_gaps = gaps
-        return np.where(self.possible, status, np.int8(Status.NOT_PLANNED))
+        return status, gaps
+
+    @cached_property
+    def status(self) -> np.ndarray:
+        """A writer plans trials before it describes them, and until then they do not count."""
+        return np.where(self.possible, self._stored_status[0], np.int8(Status.NOT_PLANNED))
 
     def inspect(self, names: Iterable[str]) -> tuple[Blocks, list[Loss]]:
         """`status` and these variables, and the chunks that lack what `status` says they hold."""
@@ -76,7 +79,7 @@ class Contents:
         blocks, done = {"status": self.status.copy()}, self.status == Status.DONE
         losses = [
             Loss(gap.file, gap.problem, _within(self.possible, gap.region))
-            for gap in self._status_gaps
+            for gap in self._stored_status[1]
         ]
         for name in names:
             blocks[name], gaps = self._read(name)
@@ -136,8 +139,16 @@ class Contents:
     @property
     def has_predictions(self) -> bool:
         if self.old:
-            return self.old.has_predictions
+            return self.old.has_predictions and bool((self.status == Status.DONE).any())
         return any(part.kind == "predictions" for part in self.parts.listed)
+
+    def omits_predictions(self, method: str) -> bool:
+        """Whether some of the method's finished trials were stored without them."""
+        if not (places := self.places(method)):
+            return False
+        if self.old:
+            return not self.old.has_predictions
+        return any(part.kind == "omitted" for part in self.parts_for(method, places))
 
     def predictions(self, method: str) -> dict[Place, Predictions]:
         """Of the method's finished trials, but for those that were stored without."""

@@ -50,7 +50,7 @@ class Format1Files:
         self._location, self._layout, self._manifest, self._name = location, layout, manifest, name
         position = layout.labels["dataset"].index(name)
         self.notes_key = f"{NOTES}/{position}.json"
-        self._folder = f"{PREDICTIONS}/{position}"
+        self.folder = f"{PREDICTIONS}/{position}"
 
     def notes(self) -> Notes:
         if (content := self._location.read(self.notes_key)) is None:
@@ -64,7 +64,7 @@ class Format1Files:
 
     @cached_property
     def has_predictions(self) -> bool:
-        return "proba" in self._location.names(self._folder)
+        return bool(self._location.names(self.folder))
 
     @cached_property
     def rows(self) -> Rows | None:
@@ -115,9 +115,9 @@ class Format1Files:
 
     @cached_property
     def _arrays(self) -> dict[str, Array]:
-        key = f"{self._folder}/{ROOT}"
+        key = f"{self.folder}/{ROOT}"
         nodes = consolidated(self._location, key, self._location.read(key))
-        arrays = arrays_of(self._location, f"{self._folder}/", nodes)
+        arrays = arrays_of(self._location, f"{self.folder}/", nodes)
         if not {"y", "fold", "proba", "holdout_proba"} <= arrays.keys():
             raise damaged(self._location.name, key, "lists no predictions")
         return arrays

@@ -36,6 +36,7 @@ FORMAT_ATTRIBUTE = "ensdist_format"
 ROOT = "zarr.json"
 
 _CODECS = {"bytes", "vlen-utf8", "zstd"}
+_NEEDED = ("status", "acc", "fit_seconds")
 _NUMBERED = ("repeat", "fold")
 #: A chunk holds one dataset, with room for the study to grow.
 _ROOM = {"algorithm": 32, "base": len(BASES), "calibration": len(CALIBRATIONS)}
@@ -149,7 +150,7 @@ def layout_of(location: Location, version: int, nodes: Mapping[str, Any]) -> Lay
             dim: _stored_labels(location, arrays[dim]) for dim in SCORE_DIMS
         }
         trials = {name: array for name, array in arrays.items() if len(array.dims) > 2}
-        return Layout(version, labels, {"status": arrays["status"], **trials})
+        return Layout(version, labels, {name: arrays[name] for name in _NEEDED} | trials)
     except KeyError as error:
         raise damaged(location.name, ROOT, f"does not list {error}") from None
 

@@ -83,6 +83,13 @@ def read_holder(location: Location) -> Holder | None:
     return _holder(location, _latest(location))
 
 
+def lease_problem(location: Location) -> tuple[str, str] | None:
+    """The file and what is wrong with it, if the record of the last writer is lost."""
+    if not (number := _latest(location)):
+        return LEASES, "is missing"
+    return (_key(number), "cannot be read") if _holder(location, number) == Holder() else None
+
+
 def request_cancel(location: Location, holder: Holder) -> None:
     writable(location).write(_CANCEL, holder.token.encode())
 

@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import uuid
-import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -37,7 +36,7 @@ def locate(store: StoreLike) -> "Location":
     path = Path(name).expanduser().absolute()
     if name in SHIPPED and not path.exists():
         path = SHIPPED[name]
-    if zipfile.is_zipfile(path):
+    if path.suffix == ".zip" and path.is_file():
         return Archive(name, path)
     return Folder(name, path)
 
@@ -50,7 +49,7 @@ class Folder:
 
     def read(self, key: str, start: int = 0, stop: int | None = None) -> bytes | None:
         with (
-            _explained(self.name),
+            explained(self.name),
             suppress(FileNotFoundError, NotADirectoryError),
             (self.root / key).open("rb") as file,
         ):
@@ -59,7 +58,7 @@ class Folder:
         return None
 
     def names(self, prefix: str = "") -> list[str]:
-        with _explained(self.name), suppress(FileNotFoundError, NotADirectoryError):
+        with explained(self.name), suppress(FileNotFoundError, NotADirectoryError):
             return sorted(path.name for path in (self.root / prefix).iterdir())
         return []
 
@@ -70,7 +69,7 @@ class Folder:
         guard had passed finds its draft gone when it wakes, and overwrites nothing.
         """
         draft, target = self.root / RECORDS / "drafts" / uuid.uuid4().hex, self.root / key
-        with _explained(self.name):
+        with explained(self.name):
             draft.parent.mkdir(parents=True, exist_ok=True)
             try:
                 with draft.open("wb") as file:
@@ -87,7 +86,7 @@ class Folder:
     def create(self, key: str, data: bytes) -> bool:
         """Write a file only if there is none, and say whether this call made it."""
         target = self.root / key
-        with _explained(self.name):
+        with explained(self.name):
             target.parent.mkdir(parents=True, exist_ok=True)
             try:
                 with target.open("xb") as file:
@@ -98,7 +97,7 @@ class Folder:
 
     def remove(self, key: str) -> None:
         target = self.root / key
-        with _explained(self.name), suppress(FileNotFoundError):
+        with explained(self.name), suppress(FileNotFoundError):
             if target.is_dir():
                 shutil.rmtree(target)
             else:
@@ -141,11 +140,11 @@ class Bucket:
 
     def write(self, key: str, data: bytes, guard: Guard = lambda: None) -> None:
         guard()
-        with _explained(self.name, Exception):
+        with explained(self.name, Exception):
             self._fs.pipe_file(f"{self.url}/{key}", data)
 
     def create(self, key: str, data: bytes) -> bool:
-        with _explained(self.name, Exception):
+        with explained(self.name, Exception):
             try:
                 self._fs.pipe_file(f"{self.url}/{key}", data, mode="create")
             except OSError:
@@ -171,7 +170,7 @@ class Bucket:
     @contextmanager
     def _asking(self) -> Iterator[None]:
         """A missing file or range is an answer, but s3fs reports a missing bucket alike."""
-        with _explained(self.name, Exception):
+        with explained(self.name, Exception):
             try:
                 yield
             except OSError as error:
@@ -201,7 +200,7 @@ def writable(location: Location) -> Writable:
 
 
 @contextmanager
-def _explained(name: str, kind: type[Exception] = OSError) -> Iterator[None]:
+def explained(name: str, kind: type[Exception] = OSError) -> Iterator[None]:
     try:
         yield
     except InputError:

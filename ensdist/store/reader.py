@@ -1,6 +1,5 @@
 """Reading a store's cube and records, also while it is being written. Nothing here changes it."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -8,18 +7,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ensdist.cube import SCORE_DIMS, TRIAL_DIMS, Status, Variable
+from ensdist.cube import SCORE_DIMS, TRIAL_DIMS, Status
 from ensdist.store.contents import Blocks, Contents, per_calibration
 from ensdist.store.layout import ROOT, built_in_variables, format_version
 from ensdist.store.location import Location, StoreLike, locate
 from ensdist.store.manifest import MANIFEST, Failure, Manifest
 from ensdist.store.notes import Notes, Search
 from ensdist.store.overlap import overlap
-from ensdist.store.scoring import derive, lacking_variables
+from ensdist.store.scoring import derive_once, lacking_variables
 from ensdist.store.snapshot import Snapshot, reading, steadily, take_snapshot
-
-#: A store's address and a dataset to what was last derived for it, and a digest of its trials.
-_derived: dict[tuple[str, str], tuple[bytes, Blocks]] = {}
 
 
 class Provenance(str):
@@ -93,7 +89,7 @@ def load_cube(store: Snapshot, *, complete: bool) -> xr.Dataset:
     if lacking and any(dataset.has_predictions for dataset, _ in read):
         described |= {variable.name: (variable.dims, variable.attrs) for variable in lacking}
         for dataset, blocks in read:
-            blocks |= _derive_once(dataset, blocks, lacking)
+            blocks |= derive_once(dataset, blocks, lacking)
 
     origin = {"study": manifest.model_dump_json(), "store": store.location.url}
     origin = {key: Provenance(text) for key, text in origin.items()}
@@ -181,16 +177,6 @@ def _checked_blocks(store: Snapshot) -> list[tuple[Contents, Blocks]]:
     datasets = _datasets(store)
     blocks = overlap(partial(dataset.blocks, store.layout.variables) for dataset in datasets)
     return list(zip(datasets, blocks, strict=True))
-
-
-def _derive_once(dataset: Contents, stored: Blocks, variables: Sequence[Variable]) -> Blocks:
-    digest = hashlib.sha256(repr([variables, dataset.store.manifest.calibrations]).encode())
-    for block in stored.values():
-        digest.update(block.tobytes())
-    key = dataset.store.location.url, dataset.name
-    if key not in _derived or _derived[key][0] != digest.digest():
-        _derived[key] = digest.digest(), derive(dataset, variables)
-    return _derived[key][1]
 
 
 def _if_done(blocks: Mapping[str, np.ndarray], name: str) -> np.ndarray:

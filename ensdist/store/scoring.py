@@ -1,14 +1,18 @@
 """Scores of finished trials, from their stored predictions."""
 
+import hashlib
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 
+from ensdist import __version__
 from ensdist.cube import DIAGNOSTICS, Status, Variable
 from ensdist.metrics import METRICS, Metric, calibrate
 from ensdist.protocol import Role
 from ensdist.store.contents import Blocks, Contents
 from ensdist.store.layout import Layout, built_in_variables
+from ensdist.store.parts import decode, encode
 from ensdist.store.trials import StoredTrial
 
 _COUNTED = {"n_train": Role.TRAIN, "n_test": Role.TEST}
@@ -23,17 +27,28 @@ def stored_trials(dataset: Contents, method: str) -> Iterator[StoredTrial]:
         yield StoredTrial(repeat, fold, rows, y[rows], trial.test, seen_y, trial.calibration)
 
 
-def score(dataset: Contents, metrics: Sequence[Metric], calibrations: Collection[str]) -> Blocks:
-    """NaN under the other calibrations, and for trials that were stored without predictions."""
+def score(
+    dataset: Contents,
+    metrics: Sequence[Metric],
+    calibrations: Collection[str],
+    *,
+    axis: Sequence[str] | None = None,
+    methods: Collection[str] | None = None,
+) -> Blocks:
+    """NaN under the other calibrations, and for trials that were stored without predictions.
+
+    `axis` orders the calibrations, by default as the store does.
+    """
     layout, manifest = dataset.store.layout, dataset.store.manifest
-    shape = layout.arrays["acc"].shape[1:]
+    axis = layout.labels["calibration"] if axis is None else axis
+    shape = (*dataset.status.shape[:2], len(axis), *dataset.status.shape[2:])
     blocks = {metric.name: np.full(shape, np.nan) for metric in metrics}
-    for method, record in manifest.methods.items() if metrics else ():
-        place = layout.place(record)
+    for method in (methods or manifest.methods) if metrics and calibrations else ():
+        place = layout.place(manifest.methods[method])
         for trial in stored_trials(dataset, method):
             for name in calibrations:
                 predicted = calibrate(name, trial.test, trial.calibration, trial.calibration_y)
-                cell = *place, layout.labels["calibration"].index(name), trial.repeat, trial.fold
+                cell = *place, axis.index(name), trial.repeat, trial.fold
                 for metric in metrics:
                     blocks[metric.name][cell] = metric.function(trial.y, predicted)
     return blocks
@@ -55,4 +70,22 @@ def derive(dataset: Contents, variables: Sequence[Variable]) -> Blocks:
             known = (dataset.rows.splits.role == _COUNTED[name]).sum(axis=2)
             counts[: len(known), : known.shape[1]] = known[: len(counts)]
         blocks[name] = np.where(done, counts, np.nan)
+    return blocks
+
+
+def derive_once(dataset: Contents, stored: Blocks, variables: Sequence[Variable]) -> Blocks:
+    """As `derive`, for a reader. It may not write to the store, so it keeps them in the cache."""
+    from ensdist.datasets.download import cache_folder
+
+    basis = __version__, variables, dataset.store.manifest.calibrations
+    digest = hashlib.sha256(repr(basis).encode())
+    for block in stored.values():
+        digest.update(repr(block.shape).encode() + block.tobytes())
+    path = cache_folder() / "scores" / digest.hexdigest()
+    with suppress(OSError, RuntimeError, ValueError):
+        return decode(path.read_bytes())
+    blocks = derive(dataset, variables)
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(encode(blocks))
     return blocks

@@ -1,0 +1,24 @@
+"""`ensdist merge`."""
+
+import click
+
+from ensdist.phrases import count
+
+
+@click.command()
+@click.argument("stores", metavar="STORE...", nargs=-1, required=True)
+@click.option("--out", required=True, metavar="STORE", help="The new store; NAME.zip for one file.")
+def merge(stores: tuple[str, ...], out: str) -> None:
+    """Join stores that were run in parts, or by several people, into a new one.
+
+    \b
+    ensdist merge mine.zarr yours.zarr --out ours.zarr
+    ensdist merge study.zarr --out study.zip
+    """
+    from ensdist.cube import Status
+    from ensdist.store import merging
+
+    cube = merging.merge(stores, out)
+    done = count(int((cube.status == Status.DONE).sum()), "finished trial")
+    methods = count(int((cube.method != "").sum()), "method")
+    click.echo(f"{out} has {done} of {methods} on {count(cube.sizes['dataset'], 'dataset')}.")

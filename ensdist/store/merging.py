@@ -1,0 +1,144 @@
+"""One store from several that were run in parts, and a store as one file."""
+
+import logging
+import os
+import tempfile
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from ensdist.cube import Status
+from ensdist.errors import InputError
+from ensdist.metrics import Metric
+from ensdist.phrases import listing
+from ensdist.store.contents import Contents
+from ensdist.store.copying import copy_results
+from ensdist.store.joining import joined_manifest
+from ensdist.store.lease import LEASES, Holder
+from ensdist.store.location import (
+    STUDY_FILE,
+    Bucket,
+    Folder,
+    StoreLike,
+    Writable,
+    explained,
+    locate,
+)
+from ensdist.store.parts import Place
+from ensdist.store.reader import open_cube
+from ensdist.store.snapshot import Snapshot, reading
+from ensdist.store.writer import Writer
+
+log = logging.getLogger(__name__)
+
+
+def merge(stores: Iterable[StoreLike], out: StoreLike) -> xr.Dataset:
+    """Join stores that were run in parts into a new one, and return its cube.
+
+    Parameters
+    ----------
+    stores
+        They are only read. The first gives the result its name and its settings for analysis.
+    out
+        A new folder, `s3://` address, or file whose name ends in ".zip", which is read-only.
+
+    Raises
+    ------
+    InputError
+        For trials that were scored on other data or splits or by another method of the same name,
+        and for two different results of one trial. Nothing is written then.
+    """
+    if isinstance(stores, str | os.PathLike) or not (stores := list(stores)):
+        raise InputError("`stores` is a list of the stores to merge, such as ['a.zarr', 'b.zarr'].")
+    location = locate(out)
+    if location.names() or (isinstance(location, Folder) and location.root.is_file()):
+        raise InputError(
+            f"{location.name} exists, and is left as it is. Name a new store for --out."
+        )
+    assert isinstance(location, Folder | Bucket)
+    if isinstance(location, Folder) and location.root.suffix == ".zip":
+        pack(stores, location.root)
+        return open_cube(out)
+    with _draft(location) as folder:
+        draft = Folder(location.name, Path(folder, "store"))
+        _join(stores, draft)
+        if isinstance(location, Bucket):
+            _join([draft.url], location)
+        else:
+            draft.root.replace(location.root)
+    return open_cube(out)
+
+
+def pack(
+    stores: Sequence[StoreLike], out: Path, *, predictions: bool = True, study_file: str = ""
+) -> None:
+    """Write stores as one zip file. `study_file` is the text of the study that remakes it."""
+    with _draft(Folder(str(out), out)) as folder:
+        root, archive = Path(folder, "store"), Path(folder, "store.zip")
+        _join(stores, Folder(str(out), root), predictions=predictions)
+        files = {p.relative_to(root).as_posix(): p for p in sorted(root.rglob("*")) if p.is_file()}
+        # The lease would give away the names of the user and the host.
+        extra = {
+            f"{LEASES}/1": Holder(outcome="finished").model_dump_json(),
+            STUDY_FILE: study_file,
+        }
+        with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:
+            for key, path in files.items():
+                if not key.startswith(LEASES):
+                    is_compressed = path.suffix == ".parts"  # and read in ranges
+                    packed.write(path, key, zipfile.ZIP_STORED if is_compressed else None)
+            for key, text in extra.items():
+                if text:
+                    packed.writestr(key, text)
+        archive.replace(out)
+
+
+@contextmanager
+def _draft(location: Writable) -> Iterator[str]:
+    """A temporary folder, from which a rename reaches a store on disk."""
+    beside = location.root.parent if isinstance(location, Folder) else None
+    with explained(location.name):
+        if beside:
+            beside.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".merging-", dir=beside) as folder:
+            yield folder
+
+
+def _join(stores: Sequence[StoreLike], out: Writable, *, predictions: bool = True) -> None:
+    sources = [reading(store, lambda snapshot: snapshot) for store in stores]
+    manifest = joined_manifest(sources)
+    own = {name: _declared(name, sources) for name in manifest.added_metrics}
+    with Writer(out) as writer:
+        writer.arrange(manifest, pending=_planned(sources), metrics=own)
+        for store in stores:
+            chosen = manifest.datasets, manifest.methods
+            copy_results(store, writer, *chosen, predictions=predictions, must_agree=True)
+        writer.outcome = "merged"
+
+
+def _planned(sources: Sequence[Snapshot]) -> dict[tuple[str, str], list[Place]]:
+    planned = defaultdict(list)
+    for source in sources:
+        for name in source.manifest.datasets:
+            status = Contents(source, name).blocks()["status"]
+            for method, record in source.manifest.methods.items():
+                cells = status[source.layout.place(record)] != Status.NOT_PLANNED
+                planned[name, method] += np.argwhere(cells).tolist()
+    return planned
+
+
+def _declared(name: str, sources: Sequence[Snapshot]) -> Metric:
+    """A user's metric without its code, which a store never runs."""
+    holder = next(source for source in sources if name in source.manifest.added_metrics)
+    if lacking := [s.location.name for s in sources if name not in s.manifest.added_metrics]:
+        log.warning(
+            "The trials of %s have no %s. Add it again with: ensdist rescore --metric %s",
+            *(listing(lacking), name, holder.manifest.added_metrics[name]),
+        )
+    attrs = holder.layout.arrays[name].attrs
+    return Metric(name, attrs["long_name"], attrs["direction"], lambda y, predicted: np.nan)
