@@ -19,7 +19,7 @@ class Archive:
             self._zip = zipfile.ZipFile(path)
         except (zipfile.BadZipFile, OSError) as error:
             raise DamagedStoreError(
-                f"Store {name} is cut short, or cannot be read as a zip file ({error}). Copy it again."
+                f"Store {name} is cut short, or is no zip file ({error}). Copy it again."
             ) from None
         files = self._zip.namelist()
         roots = [file for file in files if file.rpartition("/")[2] == "zarr.json"]

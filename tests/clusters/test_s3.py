@@ -11,12 +11,12 @@ import boto3
 import pandas as pd
 import pytest
 from bokeh.client import pull_session
+from ensdist.store.groups import GrowingGroup
 from moto.server import ThreadedMotoServer
 from s3fs import S3FileSystem
 from xarray.testing import assert_identical
 
 import ensdist
-from ensdist.store.groups import GrowingGroup
 from ensdist.store.lease import Lease, read_holder
 from ensdist.store.location import locate
 from ensdist.store.writer import Writer
