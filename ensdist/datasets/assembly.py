@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from ensdist.datasets.cells import Cells
 from ensdist.datasets.dataset import Dataset
 from ensdist.datasets.features import read_feature
-from ensdist.datasets.limits import check_shape
 from ensdist.datasets.matrix import dense_if_full, matrix_of
 from ensdist.datasets.spec import BY_ROW, DatasetSpec
 from ensdist.datasets.table import Table
@@ -93,14 +92,6 @@ def assemble(table: Table, roles: Roles, spec: DatasetSpec) -> Dataset:
         groups=None if groups is None else pd.factorize(groups.codes)[0],
         source_row=table.source_rows,
     )
-
-
-def check_width(table: Table, roles: Roles, dataset: Dataset) -> None:
-    if dataset.levels and not dataset.is_sparse:
-        widest, levels = max(dataset.levels.items(), key=lambda item: len(item[1]))
-        title = table.title(roles.features[widest])
-        remedy = f"Start by listing {title}, with its {len(levels):,} levels, under `drop`."
-        check_shape(f"{table.source}, one-hot encoded", len(dataset.y), dataset.width, remedy)
 
 
 def read_complete(table: Table, cells: Cells, column: int, what: str) -> pd.Categorical:

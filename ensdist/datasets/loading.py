@@ -4,8 +4,10 @@ import logging
 from dataclasses import dataclass, replace
 
 from ensdist.datasets.assembly import Roles, assemble, assign_roles
+from ensdist.datasets.column_findings import examine_columns
 from ensdist.datasets.dataset import Dataset
-from ensdist.datasets.findings import Finding, examine
+from ensdist.datasets.finding import Finding
+from ensdist.datasets.findings import examine
 from ensdist.datasets.own_splits import examine_test_rows, with_own_splits
 from ensdist.datasets.sources import open_source
 from ensdist.datasets.spec import DatasetSpec
@@ -60,7 +62,8 @@ def read(spec: DatasetSpec, *, examined: bool = True) -> Reading:
     findings = list(examine_test_rows(reading.dataset))
     if is_users:
         _log_positive(reading, spec)
-        findings += examine(dataset)
+        findings += examine_columns(table, source.spec, roles.target, roles.features)
+        findings += examine(reading.dataset)
     _log_findings(reading, findings)
     limiting = [reading.describe(finding) for finding in findings if finding.limits]
     return replace(reading, warnings=tuple(limiting[:_MAX_WARNINGS]))
@@ -95,7 +98,7 @@ def _log_positive(reading: Reading, spec: DatasetSpec) -> None:
 
 
 def _log_findings(reading: Reading, findings: list[Finding]) -> None:
-    for finding in findings[:_MAX_WARNINGS]:
+    for finding in sorted(findings, key=lambda finding: not finding.limits)[:_MAX_WARNINGS]:
         log.warning("%s: %s", reading.table.source, reading.describe(finding))
     if (more := len(findings) - _MAX_WARNINGS) > 0:
         log.warning("%s: %d more warnings are not shown.", reading.table.source, more)

@@ -9,8 +9,8 @@ import pandas as pd
 from ensdist.datasets.assembly import Roles, read_complete
 from ensdist.datasets.cells import Cells
 from ensdist.datasets.dataset import Dataset
-from ensdist.datasets.features import read_feature
-from ensdist.datasets.findings import Finding
+from ensdist.datasets.features import date_format, days_since_1970, read_feature
+from ensdist.datasets.finding import Finding
 from ensdist.datasets.limits import check_splits
 from ensdist.datasets.listed_splits import roles_of_pairs, roles_of_splitter
 from ensdist.datasets.sources import Source
@@ -20,6 +20,9 @@ from ensdist.datasets.table import Table
 from ensdist.errors import InputError
 from ensdist.phrases import count, listing
 from ensdist.protocol import Given, Role, roles_of_folds
+
+#: Categories whose sorted order is their order in time: whole numbers, months, quarters and weeks.
+_SORTED_IN_TIME = (r"\d+", r"\d{4}-\d\d", r"\d{4}Q\d", r"\d{4}-Q\d", r"\d{4}-W\d\d")
 
 
 def with_own_splits(dataset: Dataset, source: Source, roles: Roles) -> Dataset:
@@ -64,16 +67,16 @@ def _times(table: Table, cells: Cells, column: int) -> Given:
     for row in np.flatnonzero(pd.isna(times)).tolist():
         raise InputError(f"{table.cell(row, column)}: the time is missing. Give each row one.")
     if isinstance(times, pd.Categorical):
-        # These sort as text: months, quarters, weeks, and stamps too long to be floats.
-        levels = times.categories
-        shapes = set(levels.str.replace(r"[0-9]", "0", regex=True))
-        if len(shapes) > 1 or not shapes <= {"0000-00", "0000Q0", "0000-Q0", "0000-W00", "0" * 19}:
+        if format := date_format(times):
+            times = days_since_1970(times, format)
+        elif any(times.categories.str.fullmatch(form).all() for form in _SORTED_IN_TIME):
+            times = times.codes
+        else:
             raise InputError(
                 f"{table.source}: `time`, {table.title(column)}, holds text such as "
-                f"{levels[0][:60]!r}, which is not all dates, or leaves the order of day and month "
-                "in doubt. Write numbers, or dates as 2024-01-31."
+                f"{times.categories[0][:60]!r}, which is not all dates, or leaves the order of day "
+                "and month in doubt. Write numbers, or dates as 2024-01-31."
             )
-        times = times.codes
     return Given("time", table.title(column), np.unique(times, return_inverse=True)[1])
 
 

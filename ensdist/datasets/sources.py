@@ -103,8 +103,13 @@ def _with_test(source: Source) -> Source:
         test = read_file(Path(spec.test), spec.model_copy(update={"header": header}))
         if test.source == source.table.source:  # as in train/data.csv and test/data.csv
             test = replace(test, source=f"the test file {test.source}")
-        checksums = {**origin.get("checksums", {}), test.source: checksum(Path(spec.test))}
-        origin = {**origin, "checksums": checksums}
+        checksums, own = origin.get("checksums", {}), checksum(Path(spec.test))
+        if own in checksums.values():
+            raise InputError(
+                f"{source.table.source} and {test.source} are the same, so the training and test "
+                "rows overlap entirely. Name another file as `test`, or remove `test`."
+            )
+        origin = {**origin, "checksums": {**checksums, test.source: own}}
     else:
         X, y = spec.test if isinstance(spec.test, tuple) else (spec.test, None)
         test = table_of(X, "the test data", "in memory", y)

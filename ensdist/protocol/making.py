@@ -15,6 +15,8 @@ from ensdist.protocol.periods import forward_splits
 from ensdist.protocol.settings import Protocol
 from ensdist.protocol.splits import Role, Splits
 
+_MAX_ROLES = 500_000_000
+
 Roles = NDArray[np.int8]
 
 
@@ -93,6 +95,12 @@ def _own_splits(data: Labelled, given: Given, protocol: Protocol) -> Splits:
             sentence = f"The rows were split as by {given.origin}, in {count(n_splits, 'split')}."
             times = np.arange(len(data.y)) if n_splits > 1 and _runs_forward(values) else None
             return Splits(given.kind, values, sentence + apart, data.groups, times)
+    if protocol.repeats * role.size > _MAX_ROLES:
+        raise InputError(
+            f"Dataset {data.name!r}: {protocol.repeats} repeats of {role.shape[1]:,} splits of "
+            f"{len(data.y):,} rows exceed the limit of {_MAX_ROLES:,} for their product. Set "
+            "repeats = 1: repeats of the same splits only vary the methods' seeds."
+        )
     role = np.repeat(role, protocol.repeats, axis=0)
     return Splits(given.kind, role, sentence + apart, data.groups, times)
 

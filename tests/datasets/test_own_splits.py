@@ -104,6 +104,11 @@ def test_a_test_file_that_does_not_fit_is_refused_by_name(both, test, message):
         both(train, test, groups="g")
 
 
+def test_the_training_file_cannot_be_its_own_test_file(both):
+    with pytest.raises(InputError, match="train and test are the same"):
+        both("x,kind\n1,a\n2,b\n", "x,kind\n1,a\n2,b\n")
+
+
 def test_files_without_a_header_must_be_equally_wide(both):
     with pytest.raises(InputError, match="it has 2 columns with no header, against 3 columns"):
         both("1,2,a\n3,4,b\n5,6,a\n", "1,a\n3,b\n")
@@ -143,6 +148,29 @@ def test_time_trains_on_the_past_whatever_the_order_of_the_rows():
     assert splits.record.test_ratio == pytest.approx((1 + 1 / 2 + 1 / 3 + 1 / 4) / 4)
     for train, test in splits.inner(0, 3, frame["ill"].to_numpy(), 3, seed=0):
         assert frame.index[train].max() // 2 < frame.index[test].min() // 2
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.Categorical([8, 9, 10, 11]),
+        pd.Categorical(["31/12/2023", "01/01/2024", "15/01/2024", "02/02/2024"]),
+        pd.period_range("2023Q3", periods=4, freq="Q"),
+        pd.date_range("2024-03-31", periods=4, freq="h", tz="Europe/Paris"),
+        np.arange(4) * 1_000 + 1_700_000_000_000_000_000,
+    ],
+    ids=["declared numbers", "declared dates", "quarters", "zoned stamps", "nanoseconds"],
+)
+def test_times_of_any_kind_have_their_order(times):
+    frame = VISITS.assign(day=times[ROW // 15])
+    assert split(frame, time="day").times.tolist() == (ROW // 15).tolist()
+
+
+def test_repeats_of_very_many_splits_are_refused_before_they_are_made():
+    rows = np.arange(6_000)
+    dataset = load(DatasetSpec(name="d", data=np.sin(rows)[:, None], y=rows % 2, fold=rows // 60))
+    with pytest.raises(InputError, match=r"1000 repeats of 100 splits.*Set repeats = 1"):
+        make_splits(dataset, Protocol(repeats=1_000))
 
 
 def test_a_group_that_spans_a_cut_is_left_out_of_training():
