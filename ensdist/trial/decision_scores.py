@@ -4,7 +4,7 @@ Scores are (rows, classes), or (rows, 1) for the second of two classes against t
 """
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, logsumexp, softmax
 
 Matrix = NDArray[np.floating]
@@ -13,13 +13,18 @@ _LARGEST = 1e29
 
 
 def one_for_each_class(
-    scores: Matrix, shape: tuple[int, int], labels: NDArray[np.intp] | None
+    answer: ArrayLike,
+    shape: tuple[int, int],
+    labels: NDArray[np.intp] | None = None,
+    says_pairs: bool = False,
 ) -> Matrix:
     """Check scores against (rows, classes), and convert those of pairs of classes.
 
-    Three classes have three pairs, so there the estimator's own `labels` tell the layout.
+    Three classes have three pairs, so there the layout is told by the estimator's own `labels`,
+    and by whether it `says_pairs`.
     """
     n_rows, n_classes = shape
+    scores = np.asarray(answer)
     if np.isnan(scores).any():
         raise ValueError("decision_function gave NaN")
     scores = scores.clip(-_LARGEST, _LARGEST)
@@ -27,8 +32,8 @@ def one_for_each_class(
         return scores.reshape(n_rows, 1)
     if labels is not None and n_classes > 2 and scores.shape == (n_rows, _n_pairs(n_classes)):
         votes, margins = _tally(scores, n_classes)
-        explained = np.mean(votes[np.arange(n_rows), labels] == votes.max(axis=1))
-        if explained == 1 and (n_classes > 3 or _are_pairs(scores, labels)):
+        is_by_votes = (votes[np.arange(n_rows), labels] == votes.max(axis=1)).all()
+        if is_by_votes and (n_classes > 3 or says_pairs or _are_pairs(scores, labels)):
             # As scikit-learn does: margins break the ties of votes, and never outweigh a vote.
             return votes + margins / (3 * (np.abs(margins) + 1))
     if scores.shape != shape:

@@ -56,22 +56,22 @@ def predict(estimator: Any, X: Any, n_classes: int, sizes: Sequence[int] = ()) -
     if len(classes) == 1:
         return Prediction(spread(np.ones(shape), None, None), None, "predict_proba", {})
     proba = _ask(estimator, "predict_proba", X)
-    is_ranked_by_proba = proba is not None and len(classes) != 2
+    is_ranked_by_proba = proba is not None and len(classes) > 2
     scores = None if is_ranked_by_proba else _ask(estimator, "decision_function", X)
-    labels = _labels(_ask(estimator, "predict", X), shape, classes)
-    scores = _scores(scores, shape, labels, is_needed=proba is None)
+    labels, odds = _labels(_ask(estimator, "predict", X), shape, classes), None
     if proba is not None:
+        odds = _spare_odds(scores, shape)
         proba, output = _probabilities(proba, shape), "predict_proba"
     elif scores is not None:
-        proba, output = squash(scores), "decision_function"
+        scores = one_for_each_class(scores, shape, labels, _says_pairs(estimator))
+        proba, odds, output = squash(scores), log_odds(scores), "decision_function"
     elif labels is not None:
         proba, output = np.eye(len(classes))[labels], "predict"
     else:
         raise TypeError("the estimator has none of predict_proba, decision_function and predict")
     _, votes = _ask(estimator, "proba_and_votes", X) or (None, None)
     by_size = {size: spread(*stage) for size, stage in _staged(estimator, X, shape, classes, sizes)}
-    predicted = spread(proba, labels, None if scores is None else log_odds(scores))
-    return Prediction(predicted, _voted(votes, classes), output, by_size)
+    return Prediction(spread(proba, labels, odds), _voted(votes, classes), output, by_size)
 
 
 def _staged(
@@ -89,8 +89,7 @@ def _staged(
     all_scores = stages("staged_decision_function", list(probas) if len(classes) == 2 else [])
     for size, proba in probas.items():
         labels = _labels(all_labels.get(size), shape, classes)
-        scores = _scores(all_scores.get(size), shape, labels, is_needed=False)
-        odds = None if scores is None else log_odds(scores)
+        odds = _spare_odds(all_scores.get(size), shape)
         yield size, (_probabilities(proba, shape), labels, odds)
 
 
@@ -134,15 +133,16 @@ def _labels(answer: Any, shape: tuple[int, int], classes: Classes) -> Classes | 
     return matches.argmax(axis=1)
 
 
-def _scores(
-    answer: Any, shape: tuple[int, int], labels: Classes | None, *, is_needed: bool
-) -> Matrix | None:
-    """Decision scores. Unless they are needed, those that make no sense are passed over."""
+def _says_pairs(estimator: Any) -> bool:
+    last = estimator.steps[-1][1] if hasattr(estimator, "named_steps") else estimator
+    return getattr(last, "decision_function_shape", None) == "ovo"
+
+
+def _spare_odds(answer: Any, shape: tuple[int, int]) -> Matrix | None:
+    """The log-odds of two classes beside their probabilities, if the scores make sense."""
     try:
-        return None if answer is None else one_for_each_class(np.asarray(answer), shape, labels)
+        return None if answer is None else log_odds(one_for_each_class(answer, shape))
     except ValueError:
-        if is_needed:
-            raise
         return None
 
 

@@ -92,7 +92,9 @@ def scikit_learns(model, X, y, n_classes):
         "precision": per_class(metrics.precision_score),
         "sensitivity": per_class(metrics.recall_score),
     }
-    has_proba, has_scores = (hasattr(model, name) for name in ("predict_proba", "decision_function"))
+    has_proba, has_scores = (
+        hasattr(model, name) for name in ("predict_proba", "decision_function")
+    )
     if n_classes == 2 and (has_proba or has_scores):
         scorers |= {"auc": "roc_auc", "pr_auc": "average_precision"}
     elif has_proba:

@@ -1,0 +1,143 @@
+"""The model that a user takes away from a study."""
+
+import subprocess
+import sys
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+import ensdist
+from ensdist import InputError, Study
+from ensdist.protocol import derive_seed
+from ensdist.runner.refitting import refit
+from ensdist.store import read_tuned
+from ensdist.study import resolve_study
+
+NESTED = {"scheme": "nested", "repeats": 1, "folds": 2, "trees": 5, "candidates": 3}
+MINE = """
+from sklearn.linear_model import LogisticRegression
+from rule import THRESHOLD
+
+class Mine(LogisticRegression):
+    def predict(self, X):
+        return (self.predict_proba(X)[:, 1] > THRESHOLD).astype(int)
+"""
+
+
+@pytest.fixture
+def frame(tmp_path):
+    rng = np.random.default_rng(0)
+    ill = rng.random(90) < 0.4
+    frame = pd.DataFrame(
+        {
+            "id": np.arange(90),
+            "dose [mg]": np.where(np.arange(90) % 9, rng.normal(2 * ill).round(3), np.nan),
+            "outcome": np.where(ill, "ill", "well"),
+            "site": rng.choice(["arm", "hip", "leg"], 90),
+        }
+    )
+    frame.to_csv(tmp_path / "icu.csv", index=False)
+    return frame
+
+
+def finished(folder, methods, datasets=None, protocol=NESTED):
+    icu = {"path": "icu.csv", "target": "outcome", "positive": "ill", "drop": ["id"]}
+    study = Study(datasets or [icu], methods, protocol=protocol, folder=folder)
+    ensdist.run(study, folder / "s.zarr", workers=0)
+    return study, folder / "s.zarr"
+
+
+def test_it_equals_a_scikit_learn_pipeline_also_on_new_levels_and_gaps(tmp_path, frame):
+    model = refit(*finished(tmp_path, {"NB": GaussianNB()}), "icu", "NB")
+    columns = make_column_transformer(
+        (SimpleImputer(strategy="median"), ["dose [mg]"]),
+        (OneHotEncoder(handle_unknown="ignore", sparse_output=False), ["site"]),
+    )
+    theirs = make_pipeline(columns, GaussianNB(var_smoothing=1e-9)).fit(frame, frame.outcome)
+    new = pd.DataFrame({"site": ["leg", "toe", "arm"], "dose [mg]": [np.nan, 3.0, -1.0]})
+    assert model.classes_.tolist() == ["ill", "well"]
+    assert model.predict_proba(new) == pytest.approx(theirs.predict_proba(new))
+    assert model.predict(frame).tolist() == theirs.predict(frame).tolist()
+    assert model.score(frame, frame.outcome) > 0.7 and "FinalModel" in model._repr_html_()
+    with pytest.raises(ValueError, match="cannot be fitted again"):
+        cross_val_score(model, frame, frame.outcome, error_score="raise")
+
+
+def test_a_nested_study_searches_once_more_as_scikit_learn_would(tmp_path):
+    rng = np.random.default_rng(0)
+    y = np.arange(80) % 2 * 7
+    X, grid = rng.normal(y[:, None] / 7, size=(80, 2)), {"n_neighbors": [1, 5, 15]}
+    near = {"Near": {"estimator": KNeighborsClassifier(), "tune": grid}}
+    study, store = finished(tmp_path, near, {"blobs": (X, y)}, NESTED | {"tune_metric": "auc"})
+    model, resolved = refit(study, store, "blobs", "Near"), resolve_study(study)
+    seed = derive_seed(resolved.protocol.seed, "blobs", "inner")
+    cv = resolved.splits("blobs").final_inner(y // 7, 3, seed)
+    theirs = GridSearchCV(KNeighborsClassifier(), grid, cv=cv, scoring="roc_auc").fit(X, y)
+    assert model[-1].best_params_ == theirs.best_params_
+    assert np.array_equal(model.predict(X), theirs.predict(X))
+
+
+def test_a_study_with_a_holdout_gives_its_own_winner(tmp_path, frame):
+    svm = {"method": "SVM", "tune": {"C": [1e-9, 1.0]}}
+    study, store = finished(tmp_path, [svm], protocol={"repeats": 1, "folds": 2})
+    model = refit(study, store, "icu", "SVM")
+    assert [model[-1].best_params_["C"]] == read_tuned(store).value.tolist() == [1.0]
+    assert not hasattr(model, "predict_proba")
+    assert get_scorer("roc_auc")(model, frame, frame.outcome) > 0.8
+
+
+def test_sparse_rows_are_filtered_as_in_the_study(tmp_path):
+    y = np.arange(40) % 2
+    X = sparse.csr_array(np.c_[np.eye(40), y])
+    study, store = finished(tmp_path, ["LogReg"], {"words": (X, y)}, NESTED | {"max_features": 3})
+    model = refit(study, store, "words", "LogReg")
+    assert model[0].transform(X).shape == (40, 3)
+    assert np.array_equal(model.predict(X), y) and np.array_equal(model.predict(X.toarray()), y)
+
+
+def test_a_study_that_is_not_the_stores_is_refused(tmp_path, frame):
+    study, store = finished(tmp_path, {"NB": GaussianNB()})
+    with pytest.raises(InputError, match="Did you mean 'icu'"):
+        refit(study, store, "ICU", "NB")
+    with pytest.raises(InputError, match="Did you mean 'NB'"):
+        refit(study, store, "icu", "nb")
+    frame[1:].to_csv(tmp_path / "icu.csv", index=False)
+    with pytest.raises(InputError, match="the data changed"):
+        refit(study, store, "icu", "NB")
+
+
+@pytest.mark.system
+def test_it_loads_in_a_new_process_that_has_none_of_the_users_code(tmp_path, frame):
+    class Local(GaussianNB):
+        pass
+
+    (tmp_path / "mine.py").write_text(MINE)
+    (tmp_path / "rule.py").write_text("THRESHOLD = 0.1\n")
+    booster = {"name": "XGB", "params": {"n_estimators": 5}}
+    raw = {"estimator": "lightgbm:LGBMClassifier", "raw": True, "params": {"verbose": -1}}
+    methods = ["mine.py:Mine", {"name": "Local", "estimator": Local}, "RF", booster, raw]
+    study, store = finished(tmp_path, methods)
+    names = ["Mine", "Local", "RF", "XGB", "LGBMClassifier"]
+    models = [refit(study, store, "icu", name) for name in names]
+    joblib.dump(models, tmp_path / "models.joblib")
+    for path in tmp_path.glob("*.py"):
+        path.unlink()
+    program = (
+        "import joblib, pandas\nfor model in joblib.load('models.joblib'):\n"
+        "    print(*model.predict(pandas.read_csv('icu.csv').drop(columns='outcome')))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert printed.splitlines() == [" ".join(model.predict(frame)) for model in models]
+    wary = models[0].predict(frame) == "ill"
+    assert np.array_equal(wary, models[0].predict_proba(frame)[:, 0] > 0.1)
