@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -40,6 +42,11 @@ class Faulty:
             raise RuntimeError("asked to fail")
         if self.action == "exit":
             os._exit(3)
+        if self.action == "quit":
+            sys.exit("bad config")
+        if self.action == "delegate":
+            hoard = "import time; hoard = b'x' * 800_000_000; time.sleep(600)"
+            subprocess.run([sys.executable, "-c", hoard], check=True)
         if self.action == "segfault":
             os.kill(os.getpid(), signal.SIGSEGV)
         if self.action == "sleep":

@@ -18,6 +18,8 @@ IRIS_WIDTH = 4
     [
         ("raise", {}, "exception", "RuntimeError: asked to fail", "_misbehave"),
         ("exit", {}, "crash", "status 3", ""),
+        ("quit", {}, "crash", "status 1: bad config", "_misbehave"),
+        ("delegate", {"memory": "600MB"}, "memory", "limit of 600 MB", "subprocesses"),
         ("segfault", {}, "crash", "Segmentation fault", "_misbehave"),
         ("sleep", {"seconds": 2}, "timeout", "limit of 2 s", "_misbehave"),
         ("hoard", {"memory": "600MB"}, "memory", "limit of 600 MB", ""),
