@@ -1,14 +1,18 @@
 """Failures are data: one bad fit fails one trial."""
 
 import json
+from contextlib import closing
 
+import psutil
 import pytest
 
 import ensdist
 from ensdist import InputError
 from ensdist.cube import Status
 from ensdist.store import read_failures, read_tuned
-from tests.runs.conftest import FAULTY, count, faulty, study
+from ensdist.study import resolve_study
+from ensdist.trial import Child, Problem, Scored, Trial
+from tests.runs.conftest import FAULTY, count, faulty, study, until
 
 IRIS_WIDTH = 4
 
@@ -34,6 +38,39 @@ def test_only_the_bad_trials_fail(tmp_path, client, action, limits, reason, mess
     failures = read_failures(tmp_path / "s.zarr")
     assert {(f.dataset, f.method, f.reason) for f in failures} == {("iris", "Bad", reason)}
     assert message in failures[0].message and frame in failures[0].traceback
+
+
+DAEMON = """
+import subprocess, sys
+from sklearn.dummy import DummyClassifier
+
+class Mine(DummyClassifier):
+    def fit(self, X, y):
+        # The shell exits at once, and leaves an orphan in a session of its own.
+        command = f"{sys.executable} -c 'import time; time.sleep(600)' & echo $! >> {PIDS}"
+        subprocess.run(command, shell=True, start_new_session=True)
+        return super().fit(X, y)
+"""
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="only Linux keeps track of orphans")
+def test_a_daemon_ends_with_the_fit_that_started_it(tmp_path):
+    (tmp_path / "mine.py").write_text(f"PIDS = {str(tmp_path / 'pids')!r}{DAEMON}")
+    resolved = resolve_study(study(methods=["mine.py:Mine"], folder=tmp_path))
+    problem = Problem(resolved.datasets["iris"].load(), resolved.splits("iris"), resolved.protocol)
+
+    def has_ended(pid):
+        try:
+            return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    with closing(Child()) as child:
+        for fold in range(2):
+            outcome = child.attempt(problem, resolved.methods["Mine"], Trial("Mine", 0, fold))
+            assert isinstance(outcome, Scored)
+            pid = int((tmp_path / "pids").read_text().split()[fold])
+            until(lambda pid=pid: has_ended(pid), seconds=30)
 
 
 def test_status_groups_failures_and_retry_runs_them_again(tmp_path, client, command):
