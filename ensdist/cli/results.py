@@ -12,9 +12,9 @@ from ensdist.cli.output import console
 from ensdist.cli.status import show_failures
 from ensdist.cube import Status
 from ensdist.errors import InputError
+from ensdist.paper.published import published_means
 from ensdist.store import open_cube, read_failures
 from ensdist.study import ResolvedStudy
-from ensdist.study.published import published_means
 from ensdist.tables import summary
 
 
@@ -22,7 +22,8 @@ def show_results(store: str, study: ResolvedStudy, report_dir: str | None) -> bo
     """Returns whether every trial of the study succeeded."""
     cube = open_cube(store)
     if (cube.status == Status.DONE).any():
-        _show_means(cube, published_means(study))
+        published = published_means([*study.datasets, *study.unavailable], study.methods)
+        _show_means(cube, published if "none" in study.calibrations else None)
     failures = [
         failure
         for failure in read_failures(store, cube)

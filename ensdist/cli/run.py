@@ -84,18 +84,17 @@ def run(
 @json_option
 def plan(study: str, store: str | None, skip_unavailable: bool, as_json: bool) -> None:
     """Count what a run would do, and run nothing."""
-    from ensdist.plan import draw_plan
+    from ensdist.plan import plan_work
 
-    drawn = draw_plan(*_resolve(study, store, skip_unavailable))
+    drawn = plan_work(*_resolve(study, store, skip_unavailable)).plan
     if not as_json:
         click.echo(repr(drawn))
         return
-    counts = ("to_run", "done", "stale", "failed", "tuning_fits", "seconds")
-    manifest = drawn._work.manifest
+    keys = ("to_run", "done", "stale", "failed", "tuning_fits", "seconds")
     echo_json(
-        {key: getattr(drawn, key) for key in counts}
-        | {"stale_reasons": [vars(group) for group in drawn._stale]}
-        | {"n_datasets": len(manifest.datasets), "unavailable": manifest.unavailable}
+        {key: getattr(drawn, key) for key in keys}
+        | {"stale_reasons": [vars(group) for group in drawn.stale_reasons]}
+        | {"n_datasets": drawn.n_datasets, "unavailable": drawn.unavailable}
     )
 
 

@@ -3,5 +3,6 @@
 from ensdist.methods.building import build
 from ensdist.methods.method import Method, MethodSpec
 from ensdist.methods.resolving import resolve
+from ensdist.methods.state import same_state
 
-__all__ = ["Method", "MethodSpec", "build", "resolve"]
+__all__ = ["Method", "MethodSpec", "build", "resolve", "same_state"]

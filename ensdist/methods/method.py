@@ -1,17 +1,13 @@
-"""A method: an algorithm on a base, with fixed parameters and a grid of parameters to tune."""
+"""A method: an algorithm on a base, with fixed parameters and the candidates of its search."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ensdist.methods.sources import Source
-
-Value = TypeVar("Value")
-
-MAX_CANDIDATES = 10_000
+from ensdist.search import Point
 
 
 class MethodSpec(BaseModel):
@@ -25,10 +21,12 @@ class MethodSpec(BaseModel):
     #: "module:Name", "file.py:Name" or, in Python, a classifier or its class.
     estimator: Any = None
     params: dict[str, Any] = {}
-    #: In place of the method's own grid.
-    tune: dict[str, Annotated[list[Any], Field(min_length=1, strict=False)]] | None = None
+    #: In place of the method's own space. `search.parse_space` checks it.
+    tune: Any = None
     #: Hand the estimator a DataFrame of the columns as they were read.
     raw: bool = False
+    #: What a Dask worker must have to be given the method's fits, such as {"GPU": 1}.
+    resources: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] = {}
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -38,18 +36,14 @@ class MethodSpec(BaseModel):
             raise ValueError("give `method` (built in) or `estimator` (your own)")
         if self.raw and self.estimator is None:
             raise ValueError("`raw` is for your own `estimator`; built-in methods need numbers")
-        if both := sorted(self.params.keys() & (self.tune or {}).keys()):
-            raise ValueError(f"{both[0]!r} is in both `params` and `tune`; keep one")
-        if (size := grid_size(self.tune or {})) > MAX_CANDIDATES:
-            raise ValueError(f"`tune` has {size:,} combinations; the limit is {MAX_CANDIDATES:,}")
         return self
 
 
 @dataclass(frozen=True)
 class Foreign:
-    """All that a worker needs to build a user's estimator, of which it may never have heard."""
+    """All that a worker needs to build an estimator that is not made of ensdist's trees."""
 
-    #: A pickle of (estimator or "module:Name", params, tune). Only a child process opens it.
+    #: A pickle of (estimator or "module:Name", params, points). Only a process that fits opens it.
     pickled: bytes
     #: The user's modules, by name.
     sources: Mapping[str, Source]
@@ -66,29 +60,22 @@ class Method:
     origin: str
     #: A digest of the code that the method runs.
     code: str
-    #: As JSON values; a foreign method's real ones are in its pickle.
+    #: These three hold JSON values; a foreign method's real ones are in its pickle.
     params: Mapping[str, Any] = field(default_factory=dict)
-    tune: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    tune: Any = field(default_factory=dict)
+    #: The candidates by their positions, in the order that breaks ties. Empty if it is not tuned.
+    points: Mapping[int, Point] = field(default_factory=dict)
+    #: Whether the study gave it as an `estimator`.
+    is_own: bool = False
     raw: bool = False
+    takes_categories: bool = False
+    resources: Mapping[str, float] = field(default_factory=dict)
     foreign: Foreign | None = None
 
     @property
-    def n_candidates(self) -> int:
-        return grid_size(self.tune) if self.tune else 0
+    def tuned_parameters(self) -> list[str]:
+        grids = self.tune if isinstance(self.tune, list) else [self.tune]
+        return list(dict.fromkeys(name for grid in grids for name in grid))
 
-
-def grid_size(grid: Mapping[str, Sequence[Any]]) -> int:
-    return math.prod(len(values) for values in grid.values())
-
-
-def grid_point(grid: Mapping[str, Sequence[Value]], position: int) -> dict[str, Value]:
-    """One combination of a grid, in which the last parameter varies fastest.
-
-    >>> grid_point({"a": [1, 2], "b": [10, 20, 30]}, 4)
-    {'a': 2, 'b': 20}
-    """
-    point = {}
-    for name in reversed(list(grid)):
-        position, index = divmod(position, len(grid[name]))
-        point[name] = grid[name][index]
-    return {name: point[name] for name in grid}
+    def point(self, candidate: int | None) -> Point:
+        return {} if candidate is None else self.points[candidate]

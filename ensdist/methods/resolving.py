@@ -1,11 +1,11 @@
 """Checking a method as the user wrote it, and fixing its identity: labels, parameters and code."""
 
 import hashlib
-import importlib
+import importlib.util
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -13,30 +13,36 @@ from typing import Any
 
 import numpy as np
 
-from ensdist.cube import ALGORITHMS
+from ensdist.algorithms import ALGORITHMS, LABELS, Algorithm, parse_label
+from ensdist.algorithms.baselines import MISSING_LIBRARY
+from ensdist.algorithms.ensembles import ENSEMBLES
 from ensdist.errors import InputError, suggest
 from ensdist.methods.method import Foreign, Method, MethodSpec
 from ensdist.methods.objects import Survey
 from ensdist.methods.sources import Source, gather, read_source
+from ensdist.protocol.settings import MAX_CANDIDATES, Protocol, derive_seed
+from ensdist.search import Point, Space, draw_candidates, parse_space
 
-#: A built-in method's label to its algorithm and base.
-LABELS = {name: (name, "DT") for name in ALGORITHMS} | {
-    f"{name}ET": (name, "ET") for name in ALGORITHMS
-}
-
-_TENTHS = [step / 10 for step in range(1, 11)]
-_GRIDS = {
-    "RadP": {"max_samples": _TENTHS, "max_features": _TENTHS},
-    "Swt": {"switch_rate": _TENTHS[:-1]},
-    "Vad": {"penalty": _TENTHS},
-}
 #: Nearly all code imports these, and upgrading them should not make every trial stale.
 _FOUNDATIONS = {"numpy", "pandas", "scipy"}
+#: The budget for a space that cannot be tried whole, if the protocol has none.
+_DRAWN_CANDIDATES = 20
 
 
-def resolve(spec: MethodSpec, folder: Path, trees: int) -> Method:
-    """`folder` is where a local file is looked for; `trees` is the protocol's ensemble size."""
-    return _builtin(spec, trees) if spec.estimator is None else _foreign(spec, folder)
+def resolve(spec: MethodSpec, folder: Path, protocol: Protocol) -> Method:
+    """`folder` is where a local file is looked for."""
+    if spec.estimator is not None:
+        return _own(spec, folder, protocol)
+    label = spec.method or spec.name or ""
+    if label not in LABELS:
+        raise InputError(
+            f"there is no method {label!r}. {suggest(label, [*LABELS, 'paper'])} "
+            "A classifier of your own goes under `estimator`."
+        )
+    name, base = LABELS[label]
+    if ALGORITHMS[name].has_trees:
+        return _ensemble(spec, ALGORITHMS[name], base, protocol)
+    return _baseline(spec, ALGORITHMS[name], protocol)
 
 
 def find_code(reference: str, folder: Path) -> tuple[str, dict[str, Source], set[str]]:
@@ -67,44 +73,53 @@ def find_code(reference: str, folder: Path) -> tuple[str, dict[str, Source], set
     return reference, sources, installed
 
 
-def _builtin(spec: MethodSpec, trees: int) -> Method:
-    from ensdist.estimators import REVISION, make_estimator
+def _ensemble(spec: MethodSpec, algorithm: Algorithm, base: str, protocol: Protocol) -> Method:
+    from ensdist.estimators import make_estimator
 
-    label = spec.method or spec.name or ""
-    if label not in LABELS:
-        raise InputError(
-            f"there is no method {label!r}. {suggest(label, [*LABELS, 'paper'])} "
-            "A classifier of your own goes under `estimator`."
-        )
-    algorithm, base = LABELS[label]
-    size = {} if algorithm == "CART" else {"n_estimators": trees}
-    params = {**size, **spec.params}
-    base = params.pop("base", base)
-    own_grid = {k: v for k, v in _GRIDS.get(algorithm, {}).items() if k not in params}
-    tune = own_grid if spec.tune is None else spec.tune
-    if "base" in tune:
+    space, points = _search(spec, algorithm.space, protocol)
+    if "base" in space.parameters:
         raise InputError("`base` is a dimension of the cube, not tuned. List one method for each.")
-    params = {key: value for key, value in params.items() if key not in tune}
-    make_estimator(algorithm, **params, base=base)
-    for key, values in tune.items():
-        for value in values:
-            make_estimator(algorithm, **params, base=base, **{key: value})
+    takes_size = "n_estimators" in make_estimator(algorithm.name).get_params()
+    is_sized = takes_size and "n_estimators" not in space.parameters
+    params = ({"n_estimators": protocol.trees} if is_sized else {}) | spec.params
+    base = params.pop("base", base)
+    make_estimator(algorithm.name, **params, base=base)
+    for key, value in {(k, repr(v)): v for p in points.values() for k, v in p.items()}.items():
+        make_estimator(algorithm.name, **params, base=base, **{key[0]: value})
 
-    name = spec.name or algorithm + base.removesuffix("DT")
-    _refuse_borrowed_label(name, (algorithm, base))
+    name = spec.name or algorithm.label(base)
+    _refuse_borrowed_label(name, (algorithm.name, base))
     return Method(
         name=name,
-        algorithm=algorithm if name in LABELS else name,
+        algorithm=algorithm.name if LABELS.get(name) == (algorithm.name, base) else name,
         base=base,
-        origin=algorithm,
-        code=f"{algorithm} revision {REVISION}",
-        params=_plain(params),
-        tune=_plain(tune),
+        origin=algorithm.name,
+        code=algorithm.code,
+        **_settings(spec, params, space, points),
     )
 
 
-def _foreign(spec: MethodSpec, folder: Path) -> Method:
-    estimator, tune = spec.estimator, spec.tune or {}
+def _baseline(spec: MethodSpec, algorithm: Algorithm, protocol: Protocol) -> Method:
+    name = spec.name or algorithm.name
+    _refuse_borrowed_label(name, None)
+    libraries = _versions({"sklearn", algorithm.library or "sklearn"})
+    if algorithm.library and importlib.util.find_spec(algorithm.library) is None:
+        raise InputError(MISSING_LIBRARY.format(name=algorithm.name, library=algorithm.library))
+    space, points = _search(spec, algorithm.space, protocol)
+    return Method(
+        name=name,
+        algorithm=name,
+        base="none",
+        origin=algorithm.name,
+        code=f"{algorithm.code} on {' '.join(' '.join(each) for each in libraries.items())}",
+        takes_categories=algorithm.takes_categories,
+        foreign=Foreign(_pickle(algorithm.estimator, spec.params, points)[0], {}, libraries),
+        **_settings(spec, spec.params, space, points),
+    )
+
+
+def _own(spec: MethodSpec, folder: Path, protocol: Protocol) -> Method:
+    estimator = spec.estimator
     sources: dict[str, Source] = {}
     installed: set[str] = set()
     if isinstance(estimator, str):
@@ -117,21 +132,16 @@ def _foreign(spec: MethodSpec, folder: Path) -> Method:
     name = spec.name or own_name
     _refuse_borrowed_label(name, None)
 
-    survey = Survey((estimator, spec.params, tune))
-    try:
-        pickled = survey.pickle()
-    except Exception as error:
-        raise InputError(
-            f"the estimator cannot be sent to the workers ({error}). Keep files, locks and "
-            "connections out of it, or put its class in a file and give 'file.py:Name'."
-        ) from error
-    installed |= survey.installed
+    space, points = _search(spec, {}, protocol)
+    pickled, met = _pickle(estimator, spec.params, points)
+    installed |= met
     libraries = _versions(installed)
+    texts = {module: source.text for module, source in sources.items()}
     identity = [
         Survey(estimator).digest,
-        {module: source.text for module, source in sources.items()},
+        texts,
         {library: version for library, version in libraries.items() if library not in _FOUNDATIONS},
-        importlib.import_module("ensdist.estimators").REVISION if "ensdist" in installed else None,
+        _revision_in([origin, *texts.values()]) if "ensdist" in installed else None,
     ]
     return Method(
         name=name,
@@ -139,11 +149,61 @@ def _foreign(spec: MethodSpec, folder: Path) -> Method:
         base="none",
         origin=origin,
         code=hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest(),
-        params=_plain(spec.params),
-        tune=_plain(tune),
+        is_own=True,
         raw=spec.raw,
         foreign=Foreign(pickled, sources, libraries),
+        **_settings(spec, spec.params, space, points),
     )
+
+
+def _search(spec: MethodSpec, own: Any, protocol: Protocol) -> tuple[Space, dict[int, Point]]:
+    """The method's space and candidates. `own` is the space of its algorithm."""
+    space = parse_space(own).without(spec.params) if spec.tune is None else parse_space(spec.tune)
+    if both := sorted(spec.params.keys() & set(space.parameters)):
+        raise InputError(f"{both[0]!r} is in both `params` and `tune`; keep one.")
+    if protocol.scheme == "nested":
+        space = space.sorted()
+    budget = protocol.candidates or (_DRAWN_CANDIDATES if math.isinf(space.size) else space.size)
+    if budget > MAX_CANDIDATES:
+        raise InputError(
+            f"`tune` has {budget:,} combinations; the limit is {MAX_CANDIDATES:,}. To try only some "
+            "of them, set `candidates` below [protocol]."
+        )
+    return space, draw_candidates(space, int(budget), derive_seed(protocol.seed, "candidates"))
+
+
+def _settings(
+    spec: MethodSpec, params: dict[str, Any], space: Space, points: dict[int, Point]
+) -> dict[str, Any]:
+    return {
+        "params": as_json(params),
+        "tune": as_json(space.written()),
+        "points": {position: as_json(point) for position, point in points.items()},
+        "resources": spec.resources,
+    }
+
+
+def _pickle(*parts: Any) -> tuple[bytes, set[str]]:
+    """The parts as they travel, and the installed packages that they need."""
+    survey = Survey(parts)
+    try:
+        return survey.pickle(), survey.installed
+    except Exception as error:
+        raise InputError(
+            f"the estimator cannot be sent to the workers ({error}). Keep files, locks and "
+            "connections out of it, or put its class in a file and give 'file.py:Name'."
+        ) from error
+
+
+def _revision_in(texts: Sequence[str]) -> int:
+    """The latest revision of the ensembles that a user's code names, or else the earliest of all."""
+    words = set(re.findall(r"\w+", " ".join(texts)))
+    named = [
+        each.revision
+        for each in ENSEMBLES
+        if words & {each.estimator.rpartition(":")[2], *map(each.label, each.bases)}
+    ]
+    return max(named, default=min(each.revision for each in ENSEMBLES))
 
 
 def _unfitted(estimator: Any) -> Any:
@@ -163,7 +223,8 @@ def _unfitted(estimator: Any) -> Any:
 
 
 def _refuse_borrowed_label(name: str, identity: tuple[str, str] | None) -> None:
-    if LABELS.get(name, identity) != identity:
+    """The name of a baseline is free, since studies have called their own methods so."""
+    if parse_label(name)[1] != "none" and parse_label(name) != identity:
         raise InputError(f"{name!r} is the label of another, built-in method. Choose a new `name`.")
 
 
@@ -181,17 +242,17 @@ def _label(value: Any) -> str:
     return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
 
 
-def _plain(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     """The value as JSON. An object becomes its repr, with a digest of what the repr may hide."""
     match value:
         case np.generic():
-            return _plain(value.item())
+            return as_json(value.item())
         case float() if not math.isfinite(value):
             return str(value)
         case None | bool() | int() | float() | str():
             return value
         case list() | tuple():
-            return [_plain(item) for item in value]
+            return [as_json(item) for item in value]
         case dict():
-            return {str(key): _plain(item) for key, item in value.items()}
+            return {str(key): as_json(item) for key, item in value.items()}
     return f"{_label(value)} #{Survey(value).digest[:8]}"

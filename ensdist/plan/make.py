@@ -1,21 +1,34 @@
 """Setting a study against a store."""
 
 from collections import Counter
-from collections.abc import Iterable
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from ensdist.cube import Status
 from ensdist.plan.costs import Costs
-from ensdist.plan.plan import Pair, Plan, Work
-from ensdist.plan.staleness import manifest_of
-from ensdist.plan.stored import Holding, Holdings, read_holdings
+from ensdist.plan.plan import Pair, Plan
+from ensdist.plan.records import manifest_of
+from ensdist.plan.reuse import with_baselines
+from ensdist.plan.searches import needed_searches
+from ensdist.plan.stored import Stored, StoredTrials, read_pairs, read_stored
+from ensdist.plan.work import Place, Work
 from ensdist.store import StoreLike
+from ensdist.store.lease import read_holder
+from ensdist.store.location import locate
 from ensdist.store.manifest import Manifest
-from ensdist.store.notes import Tuning
-from ensdist.store.reader import read_all_notes
 from ensdist.study import ResolvedStudy, StudyLike, read_study, resolve_study
+
+#: What may differ between two manifests with no need to write the store: what only a run that fits
+#: changes, and what format 1 lacks.
+_INCIDENTAL: dict[str, Any] = {
+    "versions": True,
+    "machine": True,
+    "protocol": True,
+    "datasets": {"__all__": {"names", "splits", "is_sparse", "groups", "entry", "warnings"}},
+    "methods": {"__all__": {"candidates", "is_own"}},
+}
 
 
 def make_plan(study: StudyLike, store: StoreLike, *, skip_unavailable: bool = False) -> Plan:
@@ -27,52 +40,74 @@ def make_plan(study: StudyLike, store: StoreLike, *, skip_unavailable: bool = Fa
     >>> make_plan(Study(["iris"], ["RF", "RotET"]), "new.zarr").to_run
     100
     """
-    return draw_plan(resolve_study(read_study(study), skip_unavailable=skip_unavailable), store)
+    return plan_work(
+        resolve_study(read_study(study), skip_unavailable=skip_unavailable), store
+    ).plan
 
 
-def draw_plan(study: ResolvedStudy, store: StoreLike, *, retry_failed: bool = False) -> Plan:
-    wanted = manifest_of(study)
-    holdings = read_holdings(store, wanted)
-    manifest = holdings.merged(wanted)
-    trials, counts = _missing_trials(study, holdings, retry_failed)
-    tuning = _tuning(study, store, holdings, trials)
-    candidates = {p: study.methods[p[1]].n_candidates - len(t.scores) for p, t in tuning.items()}
+def plan_work(study: ResolvedStudy, store: StoreLike, *, retry_failed: bool = False) -> Work:
+    holder, wanted = read_holder(locate(store)), manifest_of(study)
+    if study.baselines:
+        wanted = with_baselines(wanted, study.baselines)
+    stored = read_stored(store, wanted)
+    manifest = stored.merged(wanted)
+    trials, counts = _missing_trials(study, stored, retry_failed)
+    copies, n_copied, n_present = _missing_baselines(study, stored)
+    searches = needed_searches(store, stored, manifest, trials)
 
-    costs, proven = Costs(manifest), {p: held for p, held in holdings.kept.items() if held.n_done}
+    costs, proven = Costs(manifest), {p: held for p, held in stored.kept.items() if held.n_done}
     for pair, held in proven.items():
         costs.observe(*pair, held.seconds, held.n_done)
-    scored = (
-        holdings.manifest.calibrations if holdings.manifest and proven else manifest.calibrations
+    tuning_fits = {
+        pair: costs.fits_per_candidate(pair[0])
+        * sum(
+            len(study.methods[pair[1]].points.keys() - s.scores.keys())
+            for s in own
+            if s.best is None
+        )
+        for pair, own in searches.items()
+    }
+    fits = {
+        p: len(t) * costs.fits_per_trial(p[0]) + tuning_fits.get(p, 0) for p, t in trials.items()
+    }
+
+    plan = Plan(
+        to_run=counts[Status.PENDING],
+        done=counts[Status.DONE] + n_copied + n_present,
+        failed=counts[Status.FAILED],
+        tuning_fits=sum(tuning_fits.values()),
+        seconds=sum(n_fits * costs.seconds(*pair) for pair, n_fits in fits.items()),
+        name=manifest.name,
+        n_methods=len(manifest.methods),
+        n_datasets=len(manifest.datasets),
+        unavailable=manifest.unavailable,
+        stale_reasons=stored.stale,
+        reused=n_copied,
+        to_rescore=_unscored(stored.manifest, manifest) if stored.manifest and proven else [],
     )
-    work = Work(
+    return Work(
+        plan=plan,
+        holder=holder,
         manifest=manifest,
         trials=trials,
-        tuning=tuning,
-        discards=holdings.discards(manifest),
-        new_calibrations=[name for name in manifest.calibrations if name not in scored],
+        searches=searches,
+        discards=stored.discards(manifest),
+        copies=copies,
         costs=costs,
         proven=frozenset(proven),
-        is_settled=not trials and _is_described(holdings, manifest),
-    )
-    return Plan(
-        to_run=counts[Status.PENDING],
-        done=counts[Status.DONE],
-        failed=counts[Status.FAILED],
-        tuning_fits=sum(candidates.values()),
-        seconds=sum((len(t) + candidates.get(p, 0)) * costs.seconds(*p) for p, t in trials.items()),
-        _stale=holdings.stale,
-        _work=work,
+        unproven=_unproven(study, {name for _, name in trials}, {name for _, name in proven}),
+        is_settled=not (trials or copies or plan.stale) and _is_described(stored, manifest),
     )
 
 
 def _missing_trials(
-    study: ResolvedStudy, holdings: Holdings, retry_failed: bool
-) -> tuple[dict[Pair, list[tuple[int, int]]], Counter[int]]:
-    """The (repeat, fold) to run, and a count by status of the study's trials that are not stale."""
+    study: ResolvedStudy, stored: Stored, retry_failed: bool
+) -> tuple[dict[Pair, list[Place]], Counter[int]]:
+    """The trials to run, and a count by status of the study's trials that are not stale."""
     trials, counts = {}, Counter[int]()
     for pair in product(study.datasets, study.methods):
-        held = holdings.pairs.get(pair, Holding())
-        cells = held.within(study.protocol.repeats, study.protocol.folds)
+        held = stored.pairs.get(pair, StoredTrials())
+        cells = held.within(np.array(study.split_records[pair[0]].identities) >= 0)
         if retry_failed or held.change:  # a failure is no result that a change could lose
             cells[cells == Status.FAILED] = Status.PENDING
         stale = (cells == Status.DONE) & bool(held.change)
@@ -82,26 +117,44 @@ def _missing_trials(
     return trials, counts
 
 
-def _tuning(
-    study: ResolvedStudy, store: StoreLike, holdings: Holdings, pairs: Iterable[Pair]
-) -> dict[Pair, Tuning]:
-    """How far tuning has come for each of these pairs that needs it."""
-    tuning = {pair: Tuning() for pair in pairs if study.methods[pair[1]].tune}
-    resumable = tuning.keys() & holdings.kept.keys()
-    for dataset, notes in (read_all_notes(store) if resumable else {}).items():
-        for method, state in notes.tuning.items():
-            if state.best is None:  # candidates that failed get another chance
-                state.scores = {position: s for position, s in state.scores.items() if s}
-            if (dataset, method) in resumable:
-                tuning[dataset, method] = state
-    return tuning
+def _missing_baselines(
+    study: ResolvedStudy, stored: Stored
+) -> tuple[dict[str, list[str]], int, int]:
+    """What to copy, by dataset; the number of those trials, and of those that are there already."""
+    copies: dict[str, list[str]] = {}
+    n_copied = n_present = 0
+    kept, source = stored.kept, study.baselines
+    for pair, offered in (read_pairs(source.store, source.manifest) if source else {}).items():
+        if pair[0] not in study.datasets or pair[1] in study.methods:
+            continue
+        if kept.get(pair, StoredTrials()).n_done >= offered.n_done:
+            n_present += offered.n_done
+        else:
+            copies.setdefault(pair[0], []).append(pair[1])
+            n_copied += offered.n_done
+    return copies, n_copied, n_present
 
 
-def _is_described(holdings: Holdings, manifest: Manifest) -> bool:
-    """Whether the store has this manifest, but for versions, and waits for no trial."""
-    stored = holdings.manifest
+def _unscored(old: Manifest, new: Manifest) -> list[str]:
+    calibrations = [name for name in new.calibrations if name not in old.calibrations]
+    return calibrations + [
+        n for n, code in new.metric_code.items() if old.metric_code.get(n) != code
+    ]
+
+
+def _unproven(study: ResolvedStudy, to_run: set[str], proven: set[str]) -> list[str]:
+    methods = [method for method in study.methods.values() if method.name in to_run]
+    names = [method.name for method in methods if method.foreign and method.name not in proven]
+    # Any method's trial will do to try the study's own metrics.
+    return names or [method.name for method in methods[:1] if study.metrics]
+
+
+def _is_described(stored: Stored, manifest: Manifest) -> bool:
+    """Whether the store has this manifest in all that matters, and waits for no trial."""
+    old = stored.manifest
     return (
-        stored is not None
-        and manifest == stored.model_copy(update={"versions": manifest.versions})
-        and not any((held.cells == Status.PENDING).any() for held in holdings.pairs.values())
+        old is not None
+        and old.settings == manifest.settings
+        and old.model_dump(exclude=_INCIDENTAL) == manifest.model_dump(exclude=_INCIDENTAL)
+        and not any((held.cells == Status.PENDING).any() for held in stored.pairs.values())
     )

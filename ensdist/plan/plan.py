@@ -1,13 +1,11 @@
-"""A plan, as a user sees it and as the runner needs it."""
+"""A plan, as a user sees it."""
 
 import html
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ensdist.phrases import count
-from ensdist.plan.costs import Costs
-from ensdist.store.manifest import Manifest, count_datasets
-from ensdist.store.notes import Tuning
+from ensdist.store.manifest import count_datasets
 
 Pair = tuple[str, str]  # a dataset and a method
 
@@ -20,26 +18,6 @@ class Stale:
     method: str
     trials: int
     reason: str
-
-
-@dataclass(frozen=True)
-class Work:
-    """A plan in the detail that the runner needs."""
-
-    #: The manifest that the store will have.
-    manifest: Manifest
-    #: The (repeat, fold) to run, stale ones included.
-    trials: Mapping[Pair, Sequence[tuple[int, int]]]
-    tuning: Mapping[Pair, Tuning]
-    #: To erase first: dataset to methods, or to None for all that it has.
-    discards: Mapping[str, Sequence[str] | None]
-    #: Finished trials are to be scored under these from their stored probabilities.
-    new_calibrations: Sequence[str]
-    costs: Costs
-    #: The pairs with a finished trial that stays.
-    proven: frozenset[Pair]
-    #: Whether the store already is as the run would leave it.
-    is_settled: bool
 
 
 @dataclass(frozen=True)
@@ -61,38 +39,33 @@ class Plan:
     failed: int
     tuning_fits: int
     seconds: float
-    _stale: Sequence[Stale]
-    _work: Work
+    name: str
+    n_methods: int
+    n_datasets: int
+    unavailable: Sequence[str]
+    stale_reasons: Sequence[Stale]
+    #: Trials that are to be copied from the baselines. They count as done.
+    reused: int
+    #: Calibrations and metrics that finished trials get from their stored probabilities.
+    to_rescore: Sequence[str]
 
     @property
     def stale(self) -> int:
-        return sum(group.trials for group in self._stale)
-
-    def _stale_lines(self) -> list[str]:
-        """One line a reason, naming the methods and datasets that it touches."""
-        lines = []
-        for reason in dict.fromkeys(group.reason for group in self._stale):
-            groups = [group for group in self._stale if group.reason == reason]
-            methods = ", ".join(dict.fromkeys(group.method for group in groups))
-            datasets = ", ".join(dict.fromkeys(group.dataset for group in groups))
-            trials = sum(group.trials for group in groups)
-            lines.append(f"{trials:,} trials of {methods} on {datasets}: {reason}")
-        return lines
+        return sum(group.trials for group in self.stale_reasons)
 
     def _facts(self) -> dict[str, str]:
-        manifest = self._work.manifest
-        datasets = count_datasets(len(manifest.datasets), manifest.unavailable)
-        methods = count(len(manifest.methods), "method")
+        datasets = count_datasets(self.n_datasets, self.unavailable)
         tuning = f", after {self.tuning_fits:,} fits for tuning" * bool(self.tuning_fits)
+        reused = f", of which {self.reused:,} come from the baselines" * bool(self.reused)
         facts = {
-            "study": f"{manifest.name}: {methods} on {datasets}",
+            "study": f"{self.name}: {count(self.n_methods, 'method')} on {datasets}",
             "to run": f"{self.to_run:,} trials{tuning}",
-            "done": f"{self.done:,}",
+            "done": f"{self.done:,}{reused}",
             "failed": f"{self.failed:,}",
-            "stale": "\n".join([f"{self.stale:,}", *self._stale_lines()]),
+            "stale": "\n".join([f"{self.stale:,}", *stale_lines(self.stale_reasons)]),
         }
-        if self._work.new_calibrations:
-            facts["to rescore"] = ", ".join(self._work.new_calibrations)
+        if self.to_rescore:
+            facts["to rescore"] = ", ".join(self.to_rescore)
         if self.seconds:
             facts["estimate"] = f"roughly {_duration(self.seconds)} on one core"
         return facts
@@ -108,6 +81,18 @@ class Plan:
             f"<tr><th>{k}</th>{cell}{html.escape(v)}</td></tr>" for k, v in self._facts().items()
         )
         return f"<table>{''.join(rows)}</table>"
+
+
+def stale_lines(stale: Sequence[Stale]) -> list[str]:
+    """One line a reason, naming the methods and datasets that it touches."""
+    lines = []
+    for reason in dict.fromkeys(group.reason for group in stale):
+        groups = [group for group in stale if group.reason == reason]
+        methods = ", ".join(dict.fromkeys(group.method for group in groups))
+        datasets = ", ".join(dict.fromkeys(group.dataset for group in groups))
+        trials = sum(group.trials for group in groups)
+        lines.append(f"{trials:,} trials of {methods} on {datasets}: {reason}")
+    return lines
 
 
 def _duration(seconds: float) -> str:

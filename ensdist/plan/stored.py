@@ -1,7 +1,7 @@
 """What a store holds, sorted into what a study can keep and what it makes stale."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 import numpy as np
@@ -9,17 +9,18 @@ from numpy.typing import NDArray
 
 from ensdist.cube import Status
 from ensdist.plan.plan import Pair, Stale
-from ensdist.plan.staleness import dataset_changes, method_changes
-from ensdist.store import StoreLike, open_cube
+from ensdist.plan.staleness import as_it_would_be, stale_reason
+from ensdist.store import StoreLike, read_manifest
+from ensdist.store.dependencies import differences
 from ensdist.store.location import locate
-from ensdist.store.manifest import Manifest
-from ensdist.store.reader import stored_manifest
+from ensdist.store.manifest import DatasetRecord, Manifest
+from ensdist.store.reader import open_stored_cube, stored_manifest
 
 Cells = NDArray[np.int8]
 
 
 @dataclass(frozen=True)
-class Holding:
+class StoredTrials:
     """One method's trials on one dataset."""
 
     #: Their status, (repeats, folds).
@@ -32,19 +33,25 @@ class Holding:
     def n_done(self) -> int:
         return int(np.sum(self.cells == Status.DONE))
 
-    def within(self, repeats: int, folds: int) -> Cells:
-        """The status of exactly these trials, of which those that the store lacks are pending."""
-        cells = np.full((repeats, folds), Status.PENDING, dtype=np.int8)
-        stored = self.cells[:repeats, :folds]
+    @property
+    def n_repeats(self) -> int:
+        """Up to the last in which a trial has ended."""
+        return int(np.nonzero(self.cells >= Status.DONE)[0].max(initial=-1)) + 1
+
+    def within(self, present: NDArray[np.bool_]) -> Cells:
+        """The status of exactly these splits, of which those that the store lacks are pending."""
+        cells = np.full(present.shape, Status.PENDING, dtype=np.int8)
+        stored = self.cells[: present.shape[0], : present.shape[1]]
         cells[: stored.shape[0], : stored.shape[1]] = np.maximum(stored, Status.PENDING)
+        cells[~present] = Status.NOT_PLANNED
         return cells
 
 
 @dataclass(frozen=True)
-class Holdings:
+class Stored:
     #: None for a store that does not exist yet.
     manifest: Manifest | None
-    pairs: Mapping[Pair, Holding]
+    pairs: Mapping[Pair, StoredTrials]
 
     @property
     def stale(self) -> list[Stale]:
@@ -52,29 +59,33 @@ class Holdings:
         return [Stale(*pair, held.n_done, held.change) for pair, held in changed]
 
     @property
-    def kept(self) -> dict[Pair, Holding]:
+    def kept(self) -> dict[Pair, StoredTrials]:
         return {pair: held for pair, held in self.pairs.items() if not held.change}
 
     def merged(self, wanted: Manifest) -> Manifest:
         """The study's manifest, with whatever else the store has results for."""
-        repeats = {p: np.nonzero(held.cells >= Status.DONE)[0] for p, held in self.kept.items()}
-        last_repeat = {pair: int(found.max()) for pair, found in repeats.items() if found.size}
-        if (old := self.manifest) is None or not last_repeat:
+        ended = {pair: held.n_repeats for pair, held in self.kept.items() if held.n_repeats}
+        if (old := self.manifest) is None or not ended:
             return wanted
-        in_use, methods_in_use = map(set, zip(*last_repeat, strict=True))
-        datasets = {n: r for n, r in old.datasets.items() if n in in_use} | wanted.datasets
-        methods = {n: r for n, r in old.methods.items() if n in methods_in_use} | wanted.methods
-        for name in methods_in_use:
+        repeats: dict[str, int] = {}
+        for (dataset, _), n_repeats in ended.items():
+            repeats[dataset] = max(repeats.get(dataset, 0), n_repeats)
+        datasets = {n: record for n, record in old.datasets.items() if n in repeats}
+        datasets |= wanted.datasets
+        for name, n_repeats in repeats.items():
+            datasets[name] = _with_repeats(datasets[name], old.datasets[name], n_repeats)
+        in_use = {method for _, method in ended}
+        methods = {n: record for n, record in old.methods.items() if n in in_use} | wanted.methods
+        for name in in_use:
             methods[name] = methods[name].model_copy(update={"output": old.methods[name].output})
-        n_repeats = max(max(last_repeat.values()) + 1, wanted.protocol["repeats"])
-        return wanted.model_copy(
+        most = min(max(repeats.values()), old.protocol["repeats"])
+        return as_it_would_be(old, wanted).model_copy(
             update={
-                "protocol": wanted.protocol | {"repeats": n_repeats},
+                "protocol": wanted.protocol | {"repeats": max(most, wanted.protocol["repeats"])},
                 "datasets": datasets,
                 "unavailable": [name for name in wanted.unavailable if name not in datasets],
                 "methods": methods,
-                "calibrations": list(dict.fromkeys([*old.calibrations, *wanted.calibrations])),
-                "added_metrics": old.added_metrics,
+                "added_metrics": old.added_metrics | wanted.added_metrics,
                 "versions": old.versions | wanted.versions,
             }
         )
@@ -85,7 +96,7 @@ class Holdings:
             return {}
         discards: dict[str, Sequence[str] | None] = {}
         for dataset in old.datasets:
-            if dataset not in new.datasets or any(dataset_changes(old, new, dataset)):
+            if dataset not in new.datasets or differences(old, new, dataset):
                 discards[dataset] = None
             elif methods := [
                 name
@@ -96,24 +107,39 @@ class Holdings:
         return discards
 
 
-def read_holdings(store: StoreLike, wanted: Manifest) -> Holdings:
-    if (old := stored_manifest(locate(store))) is None:
-        return Holdings(None, {})
-    # `open_cube` leaves out labels that have no trial. With them, a label is a position again.
-    cube = open_cube(store)[["status", "fit_seconds"]].reindex(
-        dataset=list(old.datasets),
-        repeat=range(old.protocol["repeats"]),
-        fold=range(old.protocol["folds"]),
-        fill_value=0,
-    )
-    places = list(product(cube["algorithm"].values, cube["base"].values))
+def read_stored(store: StoreLike, wanted: Manifest) -> Stored:
+    if stored_manifest(locate(store)) is None:
+        return Stored(None, {})
+    old = read_manifest(store)
+    new = as_it_would_be(old, wanted)
+    pairs = {
+        pair: replace(held, change=stale_reason(store, old, new, *pair))
+        for pair, held in read_pairs(store, old).items()
+    }
+    return Stored(old, pairs)
+
+
+def read_pairs(store: StoreLike, manifest: Manifest) -> dict[Pair, StoredTrials]:
+    cube = open_stored_cube(store)[["status", "fit_seconds"]]
+    # It leaves out labels that have no trial. With them, a label is a position again.
+    places = {dim: range(cube[dim].values.max(initial=-1) + 1) for dim in ("repeat", "fold")}
+    cube = cube.reindex({"dataset": list(manifest.datasets), **places}, fill_value=0)
+    families = list(product(cube["algorithm"].values, cube["base"].values))
     status, seconds = cube["status"].values, cube["fit_seconds"].values
     pairs = {}
-    for (d, dataset), (name, method) in product(enumerate(old.datasets), old.methods.items()):
-        changes = [*dataset_changes(old, wanted, dataset)]
-        change = "; ".join(changes or method_changes(old, wanted, dataset, name))
-        pairs[dataset, name] = Holding(change=change)
-        if (place := (method.algorithm, method.base)) in places:
-            at = d, *divmod(places.index(place), cube.sizes["base"])
-            pairs[dataset, name] = Holding(status[at], float(np.nansum(seconds[at])), change)
-    return Holdings(old, pairs)
+    for (d, dataset), (name, method) in product(
+        enumerate(manifest.datasets), manifest.methods.items()
+    ):
+        pairs[dataset, name] = StoredTrials()
+        if (family := (method.algorithm, method.base)) in families:
+            at = d, *divmod(families.index(family), cube.sizes["base"])
+            pairs[dataset, name] = StoredTrials(status[at], float(np.nansum(seconds[at])))
+    return pairs
+
+
+def _with_repeats(new: DatasetRecord, old: DatasetRecord, n_repeats: int) -> DatasetRecord:
+    """The new record, but with the old one's splits where results stand in more repeats."""
+    if old.splits is None or new.splits is None or len(new.splits.identities) >= n_repeats:
+        return new
+    kept = {key: getattr(old.splits, key)[:n_repeats] for key in ("digests", "identities")}
+    return new.model_copy(update={"splits": old.splits.model_copy(update=kept)})

@@ -1,25 +1,31 @@
-"""What to run next, and what each outcome means for the rest. Nothing here knows of Dask.
+"""What to fit next, and what each outcome means for the rest. Nothing here knows of Dask.
 
-Datasets go one after another. Within one, tuning goes first and trials go fold by fold, so that a
-batch shares its preprocessing and a flush touches few chunks.
+Datasets go one after another, and within one the units go split by split, so that a batch shares
+its preprocessing and a flush touches few chunks.
 """
 
+import heapq
 import logging
 from collections import Counter, deque
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
 
-from ensdist.methods.method import grid_point
 from ensdist.plan import Pair, Work
+from ensdist.runner.searches import Searches
 from ensdist.runner.write_buffer import WriteBuffer
 from ensdist.study import ResolvedStudy
-from ensdist.trial import Candidate, Fault, Outcome, Scored, Trial, Tuned, Unit
+from ensdist.trial import Candidate, Fault, Outcome, Scored, Tuned, Unit
 
 log = logging.getLogger(__name__)
 
+Resources = Mapping[str, float]
+#: A heap of units by their repeat, their fold and their arrival.
+_Heap = list[tuple[int, int, int, Unit]]
+
 #: A method is stopped on a dataset after this many failures and no success there; sooner, if it has
 #: been stopped before and has succeeded nowhere.
-_STRIKES, _REPEAT_STRIKES = 10, 3
+_FAILURES, _REPEAT_FAILURES = 10, 3
 #: After so many lost workers a unit is suspected and run in a child; after so many, it is blamed.
 _SUSPECT_LOSSES, _MAX_LOSSES = 2, 10
 _UNTIMED_SECONDS = 0.2
@@ -32,60 +38,69 @@ class Batch:
     units: Sequence[Unit]
     seconds: float
     isolate: bool
+    resources: Resources = field(default_factory=dict)
 
 
 class FitQueue:
-    def __init__(self, study: ResolvedStudy, work: Work, ledger: WriteBuffer) -> None:
-        self._study, self._work, self._ledger = study, work, ledger
-        #: Fits without an outcome, whether waiting or in flight.
-        self._left: Counter[Pair] = Counter({pair: len(todo) for pair, todo in work.trials.items()})
-        for pair, tuning in work.tuning.items():
-            self._left[pair] += study.methods[pair[1]].n_candidates - len(tuning.scores)
-        self.total = self._left.total()
+    def __init__(self, study: ResolvedStudy, work: Work, buffer: WriteBuffer) -> None:
+        self._study, self._work, self._buffer, self._costs = study, work, buffer, work.costs
+        self._searches = Searches(study, work, buffer)
+        #: Fits without an outcome, whether waiting or submitted.
+        self._left: dict[str, Counter[str]] = {}
+        for pair, trials in work.trials.items():
+            fits = len(trials) * self._costs.fits_per_trial(pair[0])
+            fits += self._searches.n_untried(pair) * self._costs.fits_per_candidate(pair[0])
+            self._left.setdefault(pair[0], Counter())[pair[1]] = fits
+        self.total = sum(fits.total() for fits in self._left.values())
         self.ended = self.failed = 0
 
+        #: The distinct resources that methods need. An open dataset has a heap for each.
+        self._needs: list[Resources] = []
+        for method in study.methods.values():
+            self._needs += [method.resources] * (method.resources not in self._needs)
         self._unopened = deque(_in_order(work))
-        self._queues: dict[str, deque[Unit]] = {}
+        self._heaps: dict[str, list[_Heap]] = {}
+        self._arrivals = count()
         self._proven = set(work.proven)
-        self._strikes: Counter[Pair] = Counter()
+        self._failures: Counter[Pair] = Counter()
         self._stopped: dict[Pair, Fault] = {}
         self._losses: Counter[tuple[str, Unit]] = Counter()
 
     def seconds_left(self) -> float:
-        return sum(fits * self._work.costs.seconds(*pair) for pair, fits in self._left.items())
+        return sum(
+            fits * self._costs.seconds(dataset, method)
+            for dataset, left in self._left.items()
+            for method, fits in left.items()
+        )
 
     def is_open(self, dataset: str) -> bool:
-        return dataset in self._queues
+        return dataset in self._heaps
 
-    def take(self, seconds: float) -> Batch | None:
-        """Units that should take about this long; None if all wait for others."""
-        dataset = next((name for name, queue in self._queues.items() if queue), None)
-        while dataset is None and self._unopened:
-            dataset = self._open(self._unopened.popleft())
-        if dataset is None:
-            return None
-        queue, units, total = self._queues[dataset], list[Unit](), 0.0
-        while queue:
-            cost = self._seconds(dataset, queue[0].method)
-            suspect = self._losses[dataset, queue[0]] >= _SUSPECT_LOSSES
-            if units and (suspect or total + cost / 2 > seconds):
-                break
-            units.append(queue.popleft())
-            total += cost
-            if suspect:
-                return Batch(dataset, units, total, isolate=True)
-        return Batch(dataset, units, total, isolate=False)
+    def take(
+        self, seconds: float, accept: Callable[[str, Resources], bool] = lambda *_: True
+    ) -> Batch | None:
+        """Units that should take about this long; None if all wait, or none is accepted."""
+        while True:
+            for dataset, heaps in self._heaps.items():
+                for heap, resources in zip(heaps, self._needs, strict=True):
+                    if heap and accept(dataset, resources):
+                        return self._batch(dataset, heap, resources, seconds)
+            if not self._unopened or not any(accept(self._unopened[0], r) for r in self._needs):
+                return None
+            self._open(self._unopened.popleft())
 
     def settle(self, batch: Batch, outcomes: Sequence[Outcome]) -> None:
         """Take the outcomes of a batch's first units, and queue its other units again."""
-        self._requeue(batch.dataset, batch.units[len(outcomes) :])
+        self._enqueue(batch.dataset, batch.units[len(outcomes) :])
         for unit, outcome in zip(batch.units, outcomes, strict=False):
             self._end(batch.dataset, unit, outcome)
-        self._close_if_done(batch.dataset)
+        if not self._left[batch.dataset]:
+            del self._left[batch.dataset], self._heaps[batch.dataset]
+            self._buffer.complete(batch.dataset)
 
-    def lose(self, batch: Batch, cause: str) -> None:
-        """The batch's worker is gone, which is nobody's fault until it keeps happening."""
-        self._losses.update((batch.dataset, unit) for unit in batch.units)
+    def lose(self, batch: Batch, cause: str, workers: int = 1) -> None:
+        """The batch's workers are gone, which is nobody's fault until it keeps happening."""
+        self._losses.update({(batch.dataset, unit): workers for unit in batch.units})
         if batch.isolate and self._losses[batch.dataset, batch.units[0]] >= _MAX_LOSSES:
             message = (
                 f"lost {_MAX_LOSSES} workers; it may outlast their walltime or memory ({cause})"
@@ -94,106 +109,92 @@ class FitQueue:
         else:
             self.settle(batch, [])
 
-    def _open(self, dataset: str) -> str | None:
-        self._queues[dataset] = deque()
-        units: list[Unit] = []
-        for name, method in self._study.methods.items():
-            tuning = self._work.tuning.get((dataset, name))
-            if tuning is None or tuning.best is not None:
-                units += self._trials((dataset, name), tuning.best if tuning else None)
-            else:
-                untried = (i for i in range(method.n_candidates) if i not in tuning.scores)
-                units += [Candidate(name, position) for position in untried]
-        self._enqueue(dataset, units)
-        return dataset if units else None
+    def _open(self, dataset: str) -> None:
+        self._heaps[dataset] = [[] for _ in self._needs]
+        for method in self._left[dataset]:
+            self._enqueue(dataset, self._searches.first_units((dataset, method)))
 
-    def _close_if_done(self, dataset: str) -> None:
-        if not any((dataset, method) in self._left for method in self._study.methods):
-            self._queues.pop(dataset, None)
-            self._ledger.complete(dataset)
+    def _batch(self, dataset: str, heap: _Heap, resources: Resources, seconds: float) -> Batch:
+        units, total, is_suspect = list[Unit](), 0.0, False
+        while heap and not is_suspect:
+            unit = heap[0][-1]
+            cost = self._seconds(dataset, unit)
+            is_suspect = self._losses[dataset, unit] >= _SUSPECT_LOSSES
+            if units and (is_suspect or total + cost / 2 > seconds):
+                return Batch(dataset, units, total, False, resources)
+            units.append(heapq.heappop(heap)[-1])
+            total += cost
+        return Batch(dataset, units, total, is_suspect, resources)
 
-    def _trials(self, pair: Pair, candidate: int | None) -> list[Unit]:
-        return [Trial(pair[1], *where, candidate) for where in self._work.trials.get(pair, ())]
-
-    def _enqueue(self, dataset: str, units: Sequence[Unit]) -> None:
-        def order(unit: Unit) -> tuple[int, int]:
-            return (unit.repeat, unit.fold) if isinstance(unit, Trial) else (-1, -1)
-
-        self._queues[dataset] = deque(sorted([*self._queues[dataset], *units], key=order))
-
-    def _requeue(self, dataset: str, units: Sequence[Unit]) -> None:
-        for unit in reversed(units):
+    def _enqueue(self, dataset: str, units: Iterable[Unit]) -> None:
+        for unit in units:
             if fault := self._stopped.get((dataset, unit.method)):
                 self._end(dataset, unit, fault)
-            else:
-                self._queues[dataset].appendleft(unit)
+                continue
+            need = self._needs.index(self._study.methods[unit.method].resources)
+            repeat, fold = (-1 if place is None else place for place in (unit.repeat, unit.fold))
+            heapq.heappush(self._heaps[dataset][need], (repeat, fold, next(self._arrivals), unit))
 
-    def _seconds(self, dataset: str, method: str) -> float:
-        seconds = self._work.costs.seconds(dataset, method)
-        if self._study.methods[method].foreign and not self._work.costs.is_timed(dataset, method):
-            return max(seconds, _UNTIMED_SECONDS)
-        return seconds
+    def _fits(self, dataset: str, unit: Unit) -> int:
+        if isinstance(unit, Candidate):
+            return self._costs.fits_per_candidate(dataset)
+        return self._costs.fits_per_trial(dataset)
+
+    def _seconds(self, dataset: str, unit: Unit) -> float:
+        pair = dataset, unit.method
+        is_unknown = self._study.methods[unit.method].foreign and not self._costs.is_timed(*pair)
+        each = max(self._costs.seconds(*pair), _UNTIMED_SECONDS if is_unknown else 0)
+        return each * self._fits(dataset, unit)
 
     def _end(self, dataset: str, unit: Unit, outcome: Outcome) -> None:
-        pair = dataset, unit.method
-        self.ended += 1
-        self._left[pair] -= 1
-        if not self._left[pair]:
-            del self._left[pair]
+        pair, fits, left = (dataset, unit.method), self._fits(dataset, unit), self._left[dataset]
+        self.ended += fits
+        left[unit.method] -= fits
+        if not left[unit.method]:
+            del left[unit.method]
         if not isinstance(outcome, Fault):
-            self._work.costs.observe(*pair, outcome.seconds)
+            self._costs.observe(*pair, outcome.seconds, fits)
         if isinstance(unit, Candidate):
             assert not isinstance(outcome, Scored)
-            self._end_candidate(pair, unit.candidate, outcome)
+            self._end_candidate(dataset, unit, outcome)
             return
         assert not isinstance(outcome, Tuned)
-        self._ledger.add_trial(dataset, unit, outcome)
+        self._buffer.add_trial(dataset, unit, outcome)
         if isinstance(outcome, Fault):
             self.failed += 1
-            self._strike(pair, outcome)
+            self._count_failure(pair, outcome)
         else:
             self._proven.add(pair)
 
-    def _end_candidate(self, pair: Pair, position: int, outcome: Tuned | Fault) -> None:
-        method, tuning = self._study.methods[pair[1]], self._work.tuning[pair]
-        if isinstance(outcome, Tuned):
-            tuning.scores[position] = outcome.acc, outcome.rms
-            tuning.seconds += outcome.seconds
-        else:
-            tuning.scores[position] = None
-            point = grid_point(method.tune, position)
-            log.warning("Tuning %s on %s: %s failed: %s", *pair[::-1], point, outcome.message)
-        self._ledger.add_tuning(*pair, tuning)
-        if len(tuning.scores) < method.n_candidates:
-            return
-        ranked = sorted((-s[0], s[1], i) for i, s in tuning.scores.items() if s is not None)
-        if ranked:  # by accuracy, then RMS, then the order of the grid
-            tuning.best = ranked[0][2]
-            tuning.params = grid_point(method.tune, tuning.best)
-            self._enqueue(pair[0], self._trials(pair, tuning.best))
+    def _end_candidate(self, dataset: str, unit: Candidate, outcome: Tuned | Fault) -> None:
+        trials = self._searches.end(dataset, unit, outcome)
+        if not trials or trials[0].candidate is not None:
+            self._enqueue(dataset, trials)
             return
         assert isinstance(outcome, Fault)
         message = f"every candidate failed in tuning: {outcome.message}"
-        self._stopped[pair] = Fault(outcome.reason, message, outcome.traceback)
-        self._requeue(pair[0], self._trials(pair, None))
+        fault = Fault(outcome.reason, message, outcome.traceback)
+        for trial in trials:
+            self._end(dataset, trial, outcome if outcome.reason == "stopped" else fault)
 
-    def _strike(self, pair: Pair, fault: Fault) -> None:
+    def _count_failure(self, pair: Pair, fault: Fault) -> None:
         dataset, method = pair
         if pair in self._proven or pair in self._stopped:
             return
-        self._strikes[pair] += 1
+        self._failures[pair] += 1
         known_bad = any(name == method for _, name in self._stopped) and not any(
             name == method for _, name in self._proven
         )
-        if self._strikes[pair] < (_REPEAT_STRIKES if known_bad else _STRIKES):
+        if self._failures[pair] < (_REPEAT_FAILURES if known_bad else _FAILURES):
             return
-        cause = f"its first {self._strikes[pair]} trials there all failed"
+        cause = f"its first {self._failures[pair]} trials there all failed"
         log.warning("Stopped %s on %s: %s (%s).", method, dataset, cause, fault.message)
         self._stopped[pair] = Fault(
             "stopped", f"not tried, as earlier ones failed: {fault.message}"
         )
-        waiting, self._queues[dataset] = self._queues[dataset], deque()
-        self._requeue(dataset, waiting)
+        waiting = [entry[-1] for heap in self._heaps[dataset] for entry in sorted(heap)]
+        self._heaps[dataset] = [[] for _ in self._needs]
+        self._enqueue(dataset, waiting)
 
 
 def _in_order(work: Work) -> list[str]:

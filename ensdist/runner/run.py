@@ -1,7 +1,6 @@
 """A run from start to end: plan, refuse what must be refused, arrange the store, and drive."""
 
 import logging
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,14 +12,16 @@ from ensdist.clusters.cluster import Cluster
 from ensdist.clusters.existing import Given
 from ensdist.clusters.local import Local
 from ensdist.cube import Status
-from ensdist.errors import InputError
-from ensdist.plan import Plan, Work, draw_plan
+from ensdist.errors import InputError, StaleError
+from ensdist.plan import Work, plan_work
+from ensdist.plan.plan import stale_lines
 from ensdist.runner.loop import Observer, drive
 from ensdist.runner.preflight import probe
-from ensdist.runner.rescoring import add_calibrations
 from ensdist.store import StoreLike, open_cube
+from ensdist.store.copying import copy_results
 from ensdist.store.lease import refuse_if_held
 from ensdist.store.location import locate
+from ensdist.store.rows import Rows
 from ensdist.store.writer import Writer, create_whole
 from ensdist.study import ResolvedStudy, StudyLike, read_study, resolve_study
 
@@ -89,42 +90,43 @@ class Job:
     rerun_stale: bool = False
 
     def execute(self, cluster: Cluster, observer: Observer = lambda progress: None) -> None:
-        if (work := self.check(cluster)) is None:
+        if (work := self.check()) is None:
             return
         if not work.trials:  # only scores or records change, for which no cluster is needed
-            with self.open_store():
+            with self.open_store(work):
                 return
-        with cluster.connect() as client, self.open_store() as (writer, work):
+        with cluster.connect() as client:
             if client and client.dashboard_link:
                 log.info("%-12s%s", "dashboard", client.dashboard_link)
-            methods = (self.study.methods[name] for _, name in work.trials)
-            if (
-                client
-                and isinstance(cluster, Local)
-                and not all(method.foreign for method in methods)
-            ):
-                _compile_trees(client, writer)
-            self.drive(client, writer, work, observer)
+            probe(client, self.study, work)
+            with self.open_store(work) as (writer, work):
+                self.drive(client, writer, work, observer)
 
-    def check(self, cluster: Cluster) -> Work | None:
-        """All that can be refused without touching the store. None if there is nothing to do."""
-        plan = self._plan()
-        if plan._work.is_settled:
+    def check(self) -> Work | None:
+        """All that can be refused without a cluster. None if there is nothing to do."""
+        work = self._plan()
+        if work.is_settled:
             log.info("Nothing to run: the store has every trial of the study.")
             return None
         refuse_if_held(locate(self.store))
-        probe(self.study, plan._work, in_process=cluster == Local(0))
-        log.info("%r", plan)
-        return plan._work
+        log.info("%r", work.plan)
+        return work
 
     @contextmanager
-    def open_store(self) -> Iterator[tuple[Writer, Work]]:
+    def open_store(self, planned: Work | None = None) -> Iterator[tuple[Writer, Work]]:
         """Take the lease, and bring the store to where only trials are missing."""
-        location = locate(self.store)
-        create_whole(location, lambda draft: _arrange(draft, self._plan()._work))
+        location, work, drafted = locate(self.store), planned or self._plan(), []
+
+        def draft(writer: Writer) -> None:
+            self._arrange(writer, work)
+            drafted.append(writer.lease.holder)
+
+        create_whole(location, draft)
         with Writer(location) as writer:
-            work = self._plan()._work  # again, now that nobody else can change the store
-            _arrange(writer, work)
+            if writer.lease.predecessor not in drafted:
+                if writer.lease.predecessor != work.holder:
+                    work = self._plan()
+                self._arrange(writer, work)
             yield writer, work
 
     def drive(
@@ -134,50 +136,42 @@ class Job:
             return
         drive(client, self.study, work, writer, observer)
         for name, reference in work.manifest.added_metrics.items():
-            log.warning(
-                "The new trials have no %s yet, as a store never starts code by itself. "
-                "Add it again with: ensdist rescore --metric %s",
-                name,
-                reference,
-            )
+            if name not in work.manifest.metric_code:
+                log.warning(
+                    "The new trials have no %s yet, as a store never starts code by itself. List "
+                    "it in the study's `metrics`, or add it again: ensdist rescore --metric %s",
+                    *(name, reference),
+                )
 
-    def _plan(self) -> Plan:
-        plan = draw_plan(self.study, self.store, retry_failed=self.retry_failed)
-        if plan.stale and not self.rerun_stale:
-            outside = sum(
-                group.trials
-                for group in plan._stale
-                if (group.dataset, group.method) not in plan._work.trials
-            )
-            erased = f" (it only erases the {outside:,} that are not in this study)" * bool(outside)
-            raise InputError(
-                f"Store {self.store} has {plan.stale:,} stale trials, which must not be mixed with "
-                "new ones:\n  " + "\n  ".join(plan._stale_lines()) + "\nReplace them with "
-                f"--rerun-stale{erased}, or keep them and name another --store."
-            )
-        return plan
+    def _plan(self) -> Work:
+        work = plan_work(self.study, self.store, retry_failed=self.retry_failed)
+        if work.plan.stale and not self.rerun_stale:
+            raise StaleError(_stale_refusal(self.store, work))
+        return work
 
-
-def _compile_trees(client: "Client", writer: Writer) -> None:
-    """On a worker, and before the first trial: until then no estimate of the time left holds."""
-    from ensdist.trees import compile_kernels, kernels_are_cached
-
-    if not kernels_are_cached():
-        log.info("Compiling the trees first. That is done once, and takes about a minute.")
-        compiling = client.submit(compile_kernels, pure=False)
-        while not (compiling.done() or writer.lease.cancelled.is_set()):
-            time.sleep(0.2)
+    def _arrange(self, writer: Writer, work: Work) -> None:
+        study = self.study
+        metrics = {metric.name: metric.load() for metric in study.metrics}
+        writer.arrange(work.manifest, discards=work.discards, pending=work.trials, metrics=metrics)
+        for name in dict.fromkeys(dataset for dataset, _ in work.trials):
+            data = study.datasets[name]
+            writer.put_rows(name, Rows(data.classes, data.y, study.splits(name), data.source_row))
+        if study.baselines and work.copies:
+            methods = list(dict.fromkeys(name for names in work.copies.values() for name in names))
+            copy_results(study.baselines.store, writer, list(work.copies), methods, metrics=metrics)
 
 
-def _arrange(writer: Writer, work: Work) -> None:
-    for dataset, methods in work.discards.items():
-        writer.discard(dataset, methods)
-    writer.scores.make_room(work.manifest)
-    scored = [name for name in work.manifest.calibrations if name not in work.new_calibrations]
-    writer.describe(work.manifest.model_copy(update={"calibrations": scored}))
-    pending: dict[str, list[tuple[str, int, int]]] = {}
-    for (dataset, method), trials in work.trials.items():
-        pending.setdefault(dataset, []).extend((method, *where) for where in trials)
-    writer.set_pending(pending)
-    if work.new_calibrations:
-        add_calibrations(writer, work.new_calibrations)
+def _stale_refusal(store: StoreLike, work: Work) -> str:
+    stale = work.plan.stale_reasons
+    outside = sum(
+        group.trials
+        for group in stale
+        if (group.dataset, group.method) not in work.trials
+        and group.method not in work.copies.get(group.dataset, ())
+    )
+    erased = f" (it only erases the {outside:,} that are not in this study)" * bool(outside)
+    return (
+        f"Store {store} has {work.plan.stale:,} stale trials, which must not be mixed with new "
+        "ones:\n  " + "\n  ".join(stale_lines(stale)) + "\nReplace them with "
+        f"--rerun-stale{erased}, or keep them and name another --store."
+    )

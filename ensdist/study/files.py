@@ -1,19 +1,23 @@
 """Study files, and the presets that ship as such."""
 
-import codecs
 import os
 import tomllib
 from pathlib import Path
 
+from ensdist.datasets.formats.text import decode
 from ensdist.errors import InputError, suggest
 from ensdist.paper import PRESETS
+from ensdist.protocol import Protocol
 from ensdist.study.definition import Study
 from ensdist.study.validation import at
 
 StudyLike = Study | str | os.PathLike[str]
 
 MAX_BYTES = 1_000_000
-_KEYS = ("name", "datasets", "methods", "calibrations", "protocol", "limits", "analysis")
+_KEYS = (
+    "name", "baselines", "datasets", "methods", "metrics", "calibrations", "protocol", "limits",
+    "analysis",
+)  # fmt: skip
 
 
 def read_study(study: StudyLike) -> Study:
@@ -38,8 +42,6 @@ def read_study(study: StudyLike) -> Study:
                     f"`{min(lost)}` stands below [{section}], which makes it part of that table. "
                     "Move it above the first [table]."
                 )
-        if "datasets" not in table:
-            raise InputError('`datasets` is missing. Add, say: datasets = ["iris", "mine.csv"]')
         return Study(**{"name": path.stem, **table}, folder=path.parent)
 
 
@@ -49,14 +51,9 @@ def _parse(path: Path) -> dict:
             f"a study file may have {MAX_BYTES:,} bytes. If this is data, use: ensdist init FILE"
         )
     try:
-        raw = path.read_bytes()
-        is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return tomllib.loads(raw.decode("utf-16" if is_utf16 else "utf-8-sig"))
+        return tomllib.loads(decode(path.read_bytes(), "it"))
     except OSError as error:
         raise InputError(f"{error.strerror}. Check the file's permissions.") from None
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise InputError(f"line {line} is not UTF-8. Save the file as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"this is not valid TOML: {error}. Text needs straight quotes, and a path with "
@@ -65,6 +62,4 @@ def _parse(path: Path) -> dict:
 
 
 def _where_it_belongs(key: str) -> str:
-    from ensdist.protocol import Protocol
-
     return "It belongs below [protocol]." if key in Protocol.model_fields else suggest(key, _KEYS)

@@ -1,15 +1,19 @@
-"""A study with its data loaded and found fit for the protocol."""
+"""A study whose data have been described and found fit for the protocol. None is held loaded."""
 
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from ensdist.datasets import Dataset, DatasetSpec, load
+from ensdist.datasets import Reference, check_width, describe
 from ensdist.errors import InputError, UnavailableError
 from ensdist.methods import Method
+from ensdist.methods.own_metrics import OwnMetric
 from ensdist.phrases import count
-from ensdist.protocol import Protocol, assign_folds, rare_classes
-from ensdist.study.definition import Analysis, Limits, Study
+from ensdist.protocol import Protocol, Splits, SplitsRecord, make_splits, rare_classes
+from ensdist.study.baselines import Baselines, entry_of
+from ensdist.study.definition import Study
+from ensdist.study.options import Analysis, Limits
 
 log = logging.getLogger(__name__)
 
@@ -17,26 +21,40 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class ResolvedStudy:
     name: str
-    datasets: Mapping[str, Dataset]
+    datasets: Mapping[str, Reference]
+    #: For each dataset the summary of its splits, and its entry as a store keeps it.
+    split_records: Mapping[str, SplitsRecord]
+    entries: Mapping[str, dict[str, Any]]
     #: Datasets that were asked for and skipped.
     unavailable: Sequence[str]
     methods: Mapping[str, Method]
+    metrics: Sequence[OwnMetric]
     calibrations: Sequence[str]
     protocol: Protocol
     limits: Limits
     analysis: Analysis
+    baselines: Baselines | None
+
+    def splits(self, dataset: str) -> Splits:
+        """They are made anew, as those of a whole suite would not be small."""
+        return make_splits(self.datasets[dataset], self.protocol)
 
 
 def resolve_study(study: Study, *, skip_unavailable: bool = False) -> ResolvedStudy:
-    """Load every dataset, and report all that are unfit at once, before anything is submitted."""
-    datasets, unavailable, unfit = {}, {}, []
+    """Describe every dataset, and report all that are unfit at once, before anything runs."""
+    methods = {method.name: method for method in study._methods()}
+    datasets, records, unavailable, unfit = {}, {}, {}, []
     for spec in study._datasets:
         try:
-            datasets[spec.name] = _splittable(load(spec), spec, study._protocol)
+            dataset = _fit_for(describe(spec), study._protocol, methods)
+            records[spec.name] = make_splits(dataset, study._protocol).record
+            datasets[spec.name] = dataset
         except UnavailableError as error:
             unavailable[spec.name] = str(error)
         except InputError as error:
             unfit.append(str(error))
+    for warning in (text for record in records.values() for text in record.warnings):
+        log.warning("%s", warning)
     if unavailable and not (skip_unavailable and datasets):
         remedy = ["To run without what cannot be had, add --skip-unavailable."] if datasets else []
         unfit += [*unavailable.values(), *remedy]
@@ -48,32 +66,38 @@ def resolve_study(study: Study, *, skip_unavailable: bool = False) -> ResolvedSt
     return ResolvedStudy(
         name=study.name,
         datasets=datasets,
+        split_records=records,
+        entries={spec.name: entry_of(spec, study._folder) for spec in study._datasets},
         unavailable=list(unavailable),
-        methods={method.name: method for method in study._methods()},
+        methods=methods,
+        metrics=study._metrics(),
         calibrations=study._calibrations,
         protocol=study._protocol,
         limits=study._limits,
         analysis=study._analysis,
+        baselines=study._baselines,
     )
 
 
-def _splittable(dataset: Dataset, spec: DatasetSpec, protocol: Protocol) -> Dataset:
-    if rare := rare_classes(dataset.y, dataset.groups, protocol):
-        dataset = _without_rare(dataset, spec, protocol, rare)
-    if dataset.groups is not None:  # only dealing them shows whether groups can be split
-        assign_folds(dataset.name, dataset.y, dataset.groups, protocol)
+def _fit_for(dataset: Reference, protocol: Protocol, methods: Mapping[str, Method]) -> Reference:
+    if not all(method.raw or method.takes_categories for method in methods.values()):
+        own = dataset.max_features
+        check_width(dataset, protocol.max_features if own is None else own)
+    is_drawn = dataset.given is None
+    if (is_drawn or dataset.drop_rare) and (
+        rare := rare_classes(dataset.y, dataset.groups, protocol)
+    ):
+        return _without_rare(dataset, protocol, rare)
     return dataset
 
 
-def _without_rare(
-    dataset: Dataset, spec: DatasetSpec, protocol: Protocol, rare: Mapping[int, int]
-) -> Dataset:
+def _without_rare(dataset: Reference, protocol: Protocol, rare: Mapping[int, int]) -> Reference:
     unit = "row" if dataset.groups is None else "group"
     sizes = ", ".join(
         f"{dataset.classes[label]!r} ({count(size, unit)})" for label, size in rare.items()
     )
     enough_left = len(dataset.classes) - len(rare) >= 2
-    if spec.drop_rare and enough_left:
+    if dataset.drop_rare and enough_left:
         log.warning("Dataset %r: leaving out the rare classes %s.", dataset.name, sizes)
         return dataset.without_classes([dataset.classes[label] for label in rare])
     holdout = f", after {protocol.holdout:.0%} are set aside as the holdout" * bool(

@@ -1,79 +1,165 @@
 """Fitting and scoring one unit, in this process."""
 
+import hashlib
 import time
-import traceback
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import issparse
 
-from ensdist.methods import Method, build
-from ensdist.metrics import SCORERS, Predicted, calibrate, kappa_error
+from ensdist.methods import Method, build, same_state
+from ensdist.metrics import METRICS, Predicted, calibrate, kappa_error
+from ensdist.metrics.scores import Labels
 from ensdist.protocol import derive_seed
+from ensdist.trial.faults import fault_from
+from ensdist.trial.handover import fit
 from ensdist.trial.predicting import Prediction, predict
-from ensdist.trial.problem import Problem, Split
-from ensdist.trial.units import Fault, Outcome, Scored, Trial, Tuned, Unit
-
-_OUR_FRAMES = tuple(str(Path(__file__).parents[1] / folder) for folder in ("trial", "methods"))
-_MAX_TEXT = 4_000
+from ensdist.trial.problem import Part, Problem
+from ensdist.trial.units import Candidate, Fault, Outcome, Scored, Trial, Tuned, Unit
 
 
 def attempt(
     problem: Problem, method: Method, unit: Unit, on_fit: Callable[[], None] = lambda: None
 ) -> Outcome:
-    """Run a unit; an exception becomes a `Fault`. `on_fit` is called as the clock starts."""
+    """Run a unit; an exception becomes a `Fault`. `on_fit` is called as each fit's clock starts."""
+    fitter = _Fitter(problem, method, unit.candidate, on_fit)
     try:
-        return _run(problem, method, unit, on_fit)
-    except MemoryError as error:
-        return Fault("memory", f"ran out of memory: {error}", _frames(error))
-    except Exception as error:
-        return Fault("exception", f"{type(error).__name__}: {error}"[:_MAX_TEXT], _frames(error))
+        return _score_trial(fitter, unit) if isinstance(unit, Trial) else _tune(fitter, unit)
+    except (Exception, SystemExit) as error:
+        return fault_from(error)
 
 
-def _run(problem: Problem, method: Method, unit: Unit, on_fit: Callable[[], None]) -> Outcome:
-    split = problem.split(unit, raw=method.raw)
-    X_train, y_train, X_unseen = split.X_train, split.y_train, split.X_unseen
-    if method.foreign:  # it may work in place
-        X_train, y_train, X_unseen = X_train.copy(), y_train.copy(), X_unseen.copy()
-    # All candidates of a grid get one seed, so that they differ by their parameters alone.
-    where = (unit.repeat, unit.fold) if isinstance(unit, Trial) else ("tuning",)
-    seed = derive_seed(problem.protocol.seed, problem.dataset.name, method.name, *where)
-    estimator = build(method, unit.candidate, seed)
+@dataclass(frozen=True)
+class _Fitted:
+    """What one fit said of its unseen rows."""
 
-    on_fit()
-    started = time.perf_counter()
-    estimator.fit(X_train, y_train)
-    prediction = predict(estimator, X_unseen, len(problem.dataset.classes))
-    seconds = time.perf_counter() - started
-
-    if isinstance(unit, Trial):
-        return _score(problem, split, prediction, getattr(estimator, "n_members_", np.nan), seconds)
-    acc, rms = (SCORERS[name](split.y_holdout, prediction.proba) for name in ("acc", "rms"))
-    return Tuned(acc, rms, seconds)
+    prediction: Prediction
+    #: Under None the whole model's prediction, and under a size that of its first members.
+    by_size: Mapping[int | None, Predicted]
+    n_members: float
+    seconds: float
+    predict_seconds: float
 
 
-def _score(
-    problem: Problem, split: Split, prediction: Prediction, n_members: float, seconds: float
-) -> Scored:
-    y = split.y_test
-    test, seen = map(Predicted, np.split(prediction.proba, [len(y)]))
-    scores = {}
+@dataclass(frozen=True)
+class _Fitter:
+    problem: Problem
+    method: Method
+    candidate: int | None
+    on_fit: Callable[[], None]
+
+    def seed(self, *place: str | int | None) -> int:
+        names = self.problem.dataset.name, self.method.name
+        return derive_seed(self.problem.protocol.seed, *names, *(p for p in place if p is not None))
+
+    def fit(self, part: Part, seed: int, sizes: Sequence[int] = ()) -> _Fitted:
+        X_train, y_train, X_unseen = part.X_train, part.y_train, part.X_unseen
+        if self.method.foreign:  # it may work in place
+            X_train, y_train, X_unseen = X_train.copy(), y_train.copy(), X_unseen.copy()
+        n_classes = len(self.problem.dataset.classes)
+        with same_state(self.method, seed):
+            estimator = build(self.method, self.candidate, seed)
+            if not self.method.foreign:  # so that no fit's time or time limit includes it
+                estimator.compile(n_classes, issparse(X_train))
+            self.on_fit()
+            started = time.perf_counter()
+            in_form = fit(estimator, X_train, y_train)
+            fitted = time.perf_counter()
+            prediction = predict(estimator, in_form(X_unseen), n_classes, sizes)
+            ended = time.perf_counter()
+        by_size: dict[int | None, Predicted] = {None: prediction.predicted}
+        by_size.update(prediction.by_size.items())
+        n_members = float(getattr(estimator, "n_members_", np.nan))
+        return _Fitted(prediction, by_size, n_members, ended - started, ended - fitted)
+
+
+def _tune(fitter: _Fitter, unit: Candidate) -> Tuned | Fault:
+    problem, metric = fitter.problem, fitter.problem.tune_metric()
+    # All candidates of a search get one seed, so that they differ by their parameters alone.
+    seed = fitter.seed("tuning", unit.repeat, unit.fold)
+    scores, seconds, digest = [], 0.0, hashlib.sha256()
+    for part in problem.inner_parts(fitter.method, unit.repeat, unit.fold):
+        fitted, y = fitter.fit(part, seed), problem.dataset.y[part.unseen]
+        predicted = fitted.prediction.predicted
+        scores.append(metric.function(y, predicted))
+        seconds += fitted.seconds
+        digest.update(predicted.ranking.tobytes() + predicted.labels.tobytes())
+    # A split that cannot define the metric, for lack of a class, cannot for any candidate.
+    if not (defined := [score for score in scores if np.isfinite(score)]):
+        remedy = "Choose another `tune_metric`, or fewer `inner_folds`."
+        return Fault("exception", f"{metric.name} is undefined on every inner split. {remedy}")
+    # A holdout is small, so that accuracies often tie.
+    ties = [METRICS["rms"].function(y, predicted)] if problem.splits.holdout.size else []
+    return Tuned((float(np.mean(defined)), *ties), digest.hexdigest()[:16], seconds)
+
+
+def _score_trial(fitter: _Fitter, trial: Trial) -> Scored:
+    problem, y = fitter.problem, fitter.problem.dataset.y
+    part = problem.outer_part(fitter.method, trial.repeat, trial.fold)
+    fitted = fitter.fit(part, fitter.seed(trial.repeat, trial.fold), problem.protocol.sizes)
+    n_test = len(part.unseen) - problem.splits.holdout.size
+    y_test, seconds = y[part.unseen[:n_test]], fitted.seconds
+
+    if problem.splits.holdout.size or set(problem.calibrations) <= {"none"}:
+        seen_rows = problem.splits.holdout
+        seen = {size: predicted[n_test:] for size, predicted in fitted.by_size.items()}
+    else:
+        seen_rows, seen, inner_seconds = _out_of_fold(fitter, trial)
+        seconds += inner_seconds
+    scores = {
+        size: _scores(problem, y_test, predicted[:n_test], y[seen_rows], seen[size])
+        for size, predicted in fitted.by_size.items()
+        if size in seen
+    }
+    diagnostics = {
+        "fit_seconds": fitted.seconds,
+        "predict_seconds": fitted.predict_seconds,
+        "n_train": float(len(part.y_train)),
+        "n_test": float(n_test),
+        "n_members": fitted.n_members,
+    }
+    if (votes := fitted.prediction.votes) is not None:
+        diagnostics["kappa"], diagnostics["member_error"] = kappa_error(votes[:, :n_test], y_test)
+    return Scored(
+        scores=scores[None],
+        diagnostics=diagnostics,
+        test=fitted.by_size[None][:n_test],
+        calibration=seen[None],
+        calibration_rows=seen_rows,
+        output=fitted.prediction.output,
+        seconds=seconds,
+        curves={size: each for size, each in scores.items() if size is not None},
+    )
+
+
+def _out_of_fold(
+    fitter: _Fitter, trial: Trial
+) -> tuple[np.ndarray, dict[int | None, Predicted], float]:
+    """The winner's inner fits again: their unseen rows, what they said of those, and their time.
+
+    Keeping every candidate's predictions until the winner is known would cost more than these fits.
+    """
+    problem, seed = fitter.problem, fitter.seed("tuning", trial.repeat, trial.fold)
+    unseen, fits = [], []
+    for part in problem.inner_parts(fitter.method, trial.repeat, trial.fold):
+        unseen.append(part.unseen)
+        fits.append(fitter.fit(part, seed, problem.protocol.sizes))
+    rows = np.concatenate(unseen)
+    order = np.argsort(rows)
+    seen = {
+        size: Predicted.join([fitted.by_size[size] for fitted in fits])[order]
+        for size in fits[0].by_size
+        if all(size in fitted.by_size for fitted in fits)
+    }
+    return rows[order], seen, sum(fitted.seconds for fitted in fits)
+
+
+def _scores(
+    problem: Problem, y: Labels, test: Predicted, seen_y: Labels, seen: Predicted
+) -> dict[str, dict[str, float]]:
+    metrics, scores = problem.metrics(), {}
     for calibration in problem.calibrations:
-        calibrated = calibrate(calibration, test, seen, split.y_holdout).proba
-        scores[calibration] = {name: scorer(y, calibrated) for name, scorer in SCORERS.items()}
-    diagnostics = {"fit_seconds": seconds, "n_members": float(n_members)}
-    if prediction.votes is not None:
-        centroid = kappa_error(prediction.votes[:, : len(y)], y)
-        diagnostics["kappa"], diagnostics["member_error"] = centroid
-    return Scored(scores, diagnostics, test, seen, split.holdout_rows, prediction.output, seconds)
-
-
-def _frames(error: Exception) -> str:
-    """The traceback from where the estimator's own code begins."""
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith((*_OUR_FRAMES, "<frozen"))
-    ]
-    lines = [*traceback.format_list(frames), *traceback.format_exception_only(error)]
-    return "".join(lines)[-_MAX_TEXT:]
+        calibrated = calibrate(calibration, test, seen, seen_y)
+        scores[calibration] = {name: each.function(y, calibrated) for name, each in metrics.items()}
+    return scores

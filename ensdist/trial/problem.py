@@ -1,88 +1,129 @@
 """A problem: one dataset with its splits. It is what travels to a worker, once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from ensdist.datasets import Dataset
-from ensdist.protocol import HOLDOUT, Features, Protocol, choose_features, encode
-from ensdist.trial.units import Trial, Unit
+from ensdist.methods import Method
+from ensdist.methods.own_metrics import OwnMetric
+from ensdist.metrics import METRICS, Metric
+from ensdist.protocol import Features, Protocol, Role, Splits, choose_features, derive_seed, encode
 
-Mask = NDArray[np.bool_]
+Rows = NDArray[np.intp]
+
+#: Up to this size, the inner splits of one training part are all kept prepared.
+_SMALL_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
-class Split:
-    """Rows to fit on, and rows to predict: first the test fold's, then the holdout's."""
+class Part:
+    """The data of one fit. Fits share them, and so must not change them."""
 
     X_train: Any
     y_train: NDArray[np.intp]
     X_unseen: Any
-    y_test: NDArray[np.intp]
-    y_holdout: NDArray[np.intp]
-    holdout_rows: NDArray[np.intp]
+    #: The dataset's rows that `X_unseen` holds.
+    unseen: Rows
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     dataset: Dataset
-    #: (repeats, rows), from `assign_folds`.
-    folds: NDArray[np.int16]
+    splits: Splits
     protocol: Protocol
-    calibrations: Sequence[str]
-    #: Trials arrive fold by fold, and all methods of a fold see the same features.
-    _latest: dict[tuple[Any, ...], Split] = field(default_factory=dict, repr=False)
+    calibrations: Sequence[str] = ("none",)
+    #: How many features the filter keeps; 0 if it drops none.
+    max_features: int = 0
+    own_metrics: Sequence[OwnMetric] = ()
+    #: The names of metrics that a user has added to the store, which no built-in one may take.
+    taken: Sequence[str] = ()
+    #: Units arrive split by split, and all methods and candidates of a split share its parts.
+    _parts: dict[tuple[Any, ...], Part] = field(default_factory=dict, repr=False, init=False)
+    _inner: dict[tuple[Any, ...], Any] = field(default_factory=dict, repr=False, init=False)
 
     def compact(self) -> "Problem":
         """The same values in a narrower type, if one holds them exactly, as with word counts."""
         X = self.dataset.X
-        if not np.signbit(X).any():
+        if not sparse.issparse(X) and not np.signbit(X).any():
             for dtype in (np.uint8, np.uint16):
                 with np.errstate(invalid="ignore"):
                     narrow = X.astype(dtype)
                 if np.array_equal(narrow, X):
-                    return replace(self, dataset=replace(self.dataset, X=narrow), _latest={})
+                    return replace(self, dataset=replace(self.dataset, X=narrow))
         return self
 
-    def split(self, unit: Unit, *, raw: bool = False) -> Split:
-        """The data of a unit. They are shared between units, so a fit must not change them."""
-        where = (unit.repeat, unit.fold) if isinstance(unit, Trial) else None
-        if (split := self._latest.get((where, raw))) is None:
-            self._latest.clear()
-            split = self._latest[where, raw] = self._prepare(where, raw)
-        return split
+    def metrics(self) -> dict[str, Metric]:
+        """What every trial is scored by. It imports the user's code, if the study has metrics."""
+        built_in = {name: metric for name, metric in METRICS.items() if name not in self.taken}
+        return built_in | {own.name: own.load() for own in self.own_metrics}
 
-    def _prepare(self, where: tuple[int, int] | None, raw: bool) -> Split:
-        y = self.dataset.y
-        holdout = self.folds[0] == HOLDOUT
-        test = self.folds[where[0]] == where[1] if where else np.zeros_like(holdout)
-        train = ~(test | holdout)
-        rows = np.flatnonzero(train), np.r_[np.flatnonzero(test), np.flatnonzero(holdout)]
-        if raw:
-            frame = self.dataset.frame()
-            X_train, X_unseen = (frame.iloc[some].reset_index(drop=True) for some in rows)
-        else:
-            X = encode(self.dataset.X, self._features(train), train)
-            X_train, X_unseen = (X[some] for some in rows)
-        return Split(X_train, y[train], X_unseen, y[test], y[holdout], np.flatnonzero(holdout))
+    def tune_metric(self) -> Metric:
+        return (METRICS | self.metrics())[self.protocol.tune_metric]
 
-    def _features(self, train: Mask) -> Features:
-        if self.protocol.selection == "all" and self._is_filtered:
+    def outer_part(self, method: Method, repeat: int, fold: int) -> Part:
+        """A trial's data. The rows to predict are its test rows, and after them the holdout."""
+        if (part := self._parts.get(key := (repeat, fold, None, self.form(method)))) is None:
+            train, test = (self.splits.rows(repeat, fold, role) for role in (Role.TRAIN, Role.TEST))
+            part = self._prepare(key, train, np.r_[test, self.splits.holdout])
+        return part
+
+    def inner_parts(self, method: Method, repeat: int | None, fold: int | None) -> Iterator[Part]:
+        """The data on which a candidate is scored, for one split or for the whole dataset."""
+        if (repeat, fold) not in self._inner:
+            self._inner.clear()
+            self._inner[repeat, fold] = self._inner_rows(repeat, fold)
+        for number, (train, unseen) in enumerate(self._inner[repeat, fold]):
+            key = repeat, fold, number, self.form(method)
+            yield self._parts.get(key) or self._prepare(key, train, unseen)
+
+    def form(self, method: Method) -> str:
+        """Whether a method is given the "columns" as they were read, or encoded "features"."""
+        is_whole_table = not self.max_features and not sparse.issparse(self.dataset.X)
+        is_native = method.takes_categories and is_whole_table
+        return "columns" if method.raw or is_native else "features"
+
+    def features(self, train: Rows) -> Features:
+        """The encoding and the filter, as learnt from these rows."""
+        if self.protocol.selection == "all" and self.max_features:
             return self._features_of_all_rows
         return self._choose(train)
 
-    @cached_property
-    def _is_filtered(self) -> bool:
-        return self.protocol.filters(self.dataset.width)
+    def _inner_rows(self, repeat: int | None, fold: int | None) -> list[tuple[Rows, Rows]]:
+        splits, y, n_folds = self.splits, self.dataset.y, self.protocol.inner_folds
+        if splits.holdout.size:
+            return [(np.flatnonzero(splits.role[0, 0] != Role.HOLDOUT), splits.holdout)]
+        place = () if repeat is None or fold is None else (repeat, fold)
+        seed = derive_seed(self.protocol.seed, self.dataset.name, "inner", *place)
+        if not place:
+            return splits.final_inner(y, n_folds, seed)
+        return splits.inner(place[0], place[1], y, n_folds, seed)
+
+    def _prepare(self, key: tuple[Any, ...], train: Rows, unseen: Rows) -> Part:
+        data = self.dataset
+        if data.X.size > _SMALL_CELLS or any(other[:2] != key[:2] for other in self._parts):
+            self._parts.clear()
+        if key[-1] == "features":
+            is_train = np.zeros(len(data.y), dtype=bool)
+            is_train[train] = True
+            X = encode(data.X, self.features(train), is_train)
+            X_train, X_unseen = X[train], X[unseen]
+        elif sparse.issparse(data.X):
+            X_train, X_unseen = data.X[train], data.X[unseen]
+        else:
+            X_train, X_unseen = data.frame(rows=train), data.frame(rows=unseen)
+        part = self._parts[key] = Part(X_train, data.y[train], X_unseen, unseen)
+        return part
 
     @cached_property
     def _features_of_all_rows(self) -> Features:
         return self._choose(slice(None))
 
-    def _choose(self, rows: Mask | slice) -> Features:
+    def _choose(self, rows: Rows | slice) -> Features:
         data = self.dataset
-        return choose_features(data.X[rows], data.y[rows], data.levels, self.protocol.max_features)
+        return choose_features(data.X[rows], data.y[rows], data.levels, self.max_features)

@@ -12,21 +12,24 @@ from ensdist.metrics import Predicted
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    """Fit on all folds but one, and score that one."""
+    """Fit on the training rows of one split, and score its test rows."""
 
     method: str
     repeat: int
     fold: int
-    #: The position in the method's grid that tuning chose.
+    #: The position of the candidate that won the search.
     candidate: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """Fit one point of a method's grid on all folds, and score the holdout."""
+    """Score one point of a method's space, on the inner splits of one split's training rows."""
 
     method: str
     candidate: int
+    #: With None it serves the whole dataset, and is scored on the holdout if there is one.
+    repeat: int | None = None
+    fold: int | None = None
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Scored:
     #: Of the test rows, in the dataset's order.
     test: Predicted
     #: What calibrators learn from: the predictions of the holdout or, without one, the inner
-    #: out-of-fold predictions of the training rows. Those are made only for a study that calibrates.
+    #: out-of-fold predictions of the training rows, which are made only if the study calibrates.
     calibration: Predicted
     #: The dataset's rows that `calibration` is of, ascending; there may be none.
     calibration_rows: NDArray[np.intp]
@@ -59,8 +62,10 @@ class Scored:
 
 @dataclass(frozen=True)
 class Tuned:
-    acc: float
-    rms: float
+    #: The tuning metric's mean, and then what breaks ties.
+    score: tuple[float, ...]
+    #: A digest of the predictions, which tells whether the parameters change anything.
+    predictions: str
     seconds: float
 
 

@@ -4,11 +4,12 @@ Source: Table 2 of Bibimoune, Elghazel and Aussem, "An Empirical Comparison of S
 Learning Approaches".
 """
 
+from collections.abc import Iterable
+
 import pandas as pd
 
-from ensdist.cube import PAPER_METHODS
 from ensdist.datasets import PAPER_DATASETS
-from ensdist.study.resolved import ResolvedStudy
+from ensdist.paper import PAPER_METHODS
 
 _COLUMNS = pd.MultiIndex.from_product(
     [["none", "isotonic"], ["ACC", "AUC", "1-RMS"]], names=["calibration", "metric"]
@@ -38,8 +39,7 @@ _TABLE_2 = {
 TABLE_2 = pd.DataFrame.from_dict(_TABLE_2, orient="index").set_axis(_COLUMNS, axis="columns")
 
 
-def published_means(study: ResolvedStudy) -> pd.DataFrame | None:
-    """The paper's Table 2, if the study asks for the paper's datasets and methods."""
-    same_datasets = {*study.datasets, *study.unavailable} == set(PAPER_DATASETS)
-    same_methods = study.methods.keys() >= set(PAPER_METHODS)
-    return TABLE_2 if same_datasets and same_methods and "none" in study.calibrations else None
+def published_means(datasets: Iterable[str], methods: Iterable[str]) -> pd.DataFrame | None:
+    """The paper's Table 2, if these are the paper's datasets and include its methods."""
+    is_papers = set(datasets) == set(PAPER_DATASETS) and set(methods) >= set(PAPER_METHODS)
+    return TABLE_2 if is_papers else None

@@ -1,0 +1,83 @@
+"""A study written down as a manifest, so that a later run can tell what has changed."""
+
+import hashlib
+import json
+import platform
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+from ensdist import __version__
+from ensdist.methods import Method
+from ensdist.store.manifest import DatasetRecord, Manifest, MethodRecord
+from ensdist.study import ResolvedStudy
+
+_LIBRARIES = ("scikit-learn", "numpy", "scipy", "numba", "pandas", "xarray", "zarr", "distributed")
+
+
+def manifest_of(study: ResolvedStudy) -> Manifest:
+    versions = {"ensdist": __version__, "python": platform.python_version()}
+    versions |= {library: metadata.version(library) for library in _LIBRARIES}
+    for method in study.methods.values():
+        versions |= method.foreign.libraries if method.foreign else {}
+    return Manifest(
+        name=study.name,
+        protocol=study.protocol.model_dump(),
+        analysis=study.analysis.model_dump(exclude_none=True),
+        datasets={name: _dataset_record(study, name) for name in study.datasets},
+        unavailable=list(study.unavailable),
+        methods={name: _method_record(study, method) for name, method in study.methods.items()},
+        calibrations=list(study.calibrations),
+        added_metrics={metric.name: metric.reference for metric in study.metrics},
+        metric_code={metric.name: f"{metric.code} {metric.direction}" for metric in study.metrics},
+        versions=versions,
+        machine=_processor(),
+    )
+
+
+def _dataset_record(study: ResolvedStudy, name: str) -> DatasetRecord:
+    dataset = study.datasets[name]
+    return DatasetRecord(
+        fingerprint=dataset.fingerprint,
+        rows=dataset.rows,
+        features=dataset.features,
+        width=dataset.width,
+        classes=dataset.class_counts,
+        missing=dataset.missing,
+        grouped=dataset.groups is not None,
+        source=dataset.source,
+        checksums=dict(dataset.checksums),
+        citation=dataset.citation,
+        names=hashlib.sha256(json.dumps(dataset.columns).encode()).hexdigest(),
+        splits=study.split_records[name],
+        max_features=dataset.max_features,
+        is_sparse=dataset.is_sparse,
+        groups=0 if dataset.groups is None else len(set(dataset.groups.tolist())),
+        entry=study.entries[name],
+        warnings=list(dataset.warnings),
+    )
+
+
+def _method_record(study: ResolvedStudy, method: Method) -> MethodRecord:
+    # Whether a foreign method has staged predictions shows only when it is fitted.
+    has_sizes = not method.foreign and "n_estimators" in {*method.params, *method.tuned_parameters}
+    return MethodRecord(
+        algorithm=method.algorithm,
+        base=method.base,
+        origin=method.origin,
+        params=dict(method.params),
+        tune=method.tune,
+        raw=method.raw,
+        code=method.code,
+        candidates=len(method.points),
+        is_own=method.is_own,
+        sizes=study.protocol.sizes if has_sizes else [],
+    )
+
+
+def _processor() -> str:
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()

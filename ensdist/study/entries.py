@@ -1,0 +1,79 @@
+"""The lists of a study: from each entry, in any of its forms, to its specification."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ensdist.cube import CALIBRATIONS
+from ensdist.datasets import DatasetSpec, expand
+from ensdist.errors import InputError, suggest
+from ensdist.methods import MethodSpec
+from ensdist.paper import PAPER_METHODS
+from ensdist.study.validation import at, validated
+
+
+def numbered(key: str, entries: Any) -> list[tuple[str, str | None, Any]]:
+    """The place, the name (if a mapping gave one) and the value of each entry of a list."""
+    if isinstance(entries, Mapping) and entries:
+        return [(f"{key}[{name!r}]", name, entry) for name, entry in entries.items()]
+    if isinstance(entries, list | tuple) and entries:
+        return [(f"{key}, entry {i}", None, entry) for i, entry in enumerate(entries, start=1)]
+    raise InputError(f"`{key}` should be a list with at least one entry, not {entries!r:.80}.")
+
+
+def calibration_names(names: Sequence[str]) -> list[str]:
+    for place, _, name in numbered("calibrations", names):
+        if name not in CALIBRATIONS:
+            hint = suggest(str(name), CALIBRATIONS)
+            raise InputError(f"{place}: there is no calibration {name!r}. {hint}")
+    return list(dict.fromkeys(names))
+
+
+def dataset_specs(entries: Any, folder: Path) -> list[DatasetSpec]:
+    specs = []
+    for place, name, entry in numbered("datasets", entries):
+        with at(place):
+            if name is not None:
+                entry = {"name": name, **_dataset_fields(entry)}
+            if isinstance(entry, str | Path):
+                specs += expand(entry, folder)
+            elif hasattr(entry, "shape") or isinstance(entry, tuple):
+                raise InputError("data in memory needs a name: pass datasets={'name': data}.")
+            else:
+                specs += expand(validated(DatasetSpec, entry), folder)
+    refuse_repeats("datasets", (spec.name for spec in specs))
+    return specs
+
+
+def method_specs(entries: Any) -> list[tuple[str, MethodSpec]]:
+    """Each method with its place in the list, for messages."""
+    specs = []
+    for place, name, entry in numbered("methods", entries):
+        if isinstance(entry, str) and entry == "paper":
+            specs += [(place, MethodSpec(method=label)) for label in PAPER_METHODS]
+            continue
+        if not isinstance(entry, dict):
+            is_label = isinstance(entry, str) and ":" not in entry
+            entry = {"method" if is_label else "estimator": entry}
+        with at(place):
+            specs.append((place, validated(MethodSpec, {"name": name, **entry})))
+    return specs
+
+
+def refuse_repeats(key: str, names: Iterable[str]) -> None:
+    for name, times in Counter(names).most_common(1):
+        if times > 1:
+            raise InputError(
+                f"`{key}` has {times} entries named {name!r}. Give each its own `name`."
+            )
+
+
+def _dataset_fields(entry: Any) -> Mapping[str, Any]:
+    if isinstance(entry, dict):
+        return entry
+    if isinstance(entry, DatasetSpec):
+        return {key: getattr(entry, key) for key in entry.model_fields_set - {"name"}}
+    if isinstance(entry, tuple) and len(entry) == 2:
+        return {"data": entry[0], "y": entry[1]}
+    return {"path": entry} if isinstance(entry, str | Path) else {"data": entry}
