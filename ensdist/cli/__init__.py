@@ -1,5 +1,6 @@
 """The command line. Commands import the library inside their bodies, so `--help` is instant."""
 
+import io
 import logging
 import sys
 from typing import Any
@@ -12,6 +13,7 @@ from ensdist.cli.data import data
 from ensdist.cli.explore import explore
 from ensdist.cli.export import export
 from ensdist.cli.init import init
+from ensdist.cli.memory import out_of_memory
 from ensdist.cli.report import report
 from ensdist.cli.rescore import rescore
 from ensdist.cli.run import plan, run
@@ -27,6 +29,9 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             click.echo(f"Error: {error}", err=True)
+            sys.exit(2)
+        except MemoryError as error:
+            click.echo(f"Error: {out_of_memory(error)}", err=True)
             sys.exit(2)
         except KeyboardInterrupt as interrupt:
             click.echo(f"\nInterrupted. {interrupt}".rstrip(), err=True)
@@ -45,6 +50,9 @@ class _Notices(logging.Handler):
 @click.version_option(__version__, prog_name="ensdist")
 def main() -> None:
     """Compare classifiers. Start with: ensdist run demo --report demo-report"""
+    for stream in (sys.stdout, sys.stderr):  # a name must print in any locale
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     log = logging.getLogger("ensdist")
     log.handlers = [_Notices()]
     log.setLevel(logging.INFO)

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ensdist.cli.clusters import choose_cluster, cluster_options
-from ensdist.cli.output import echo_json, json_option
+from ensdist.cli.output import echo_json, json_option, outlive_readers
 from ensdist.errors import InputError
 
 if TYPE_CHECKING:
+    from ensdist.clusters.cluster import Cluster
+    from ensdist.runner.run import Job
     from ensdist.study import ResolvedStudy
 
 study_argument = click.argument("study", default="study.toml")
@@ -51,28 +53,31 @@ def run(
     STUDY is a study file (study.toml by default) or a preset: demo, paper or paper-revisited.
     If the run is interrupted, the same command resumes it.
     """
-    from ensdist.cli.progress import progress_bar
-    from ensdist.cli.results import show_results
-    from ensdist.clusters.monitoring import quiet_dask
-    from ensdist.runner import detached
-    from ensdist.runner.run import Job
-
     if detach and report_dir:
         raise InputError("--report has to wait for the end. With --detach, use 'ensdist report'.")
     if report_dir and Path(report_dir).is_file():
         raise InputError(f"--report {report_dir} is a file. Name a folder.")
-    cluster = choose_cluster(**where)
+    cluster, context = choose_cluster(**where), click.get_current_context()
+    outlive_readers()
+    if not detach:  # before the imports, so that the workers' own overlap them
+        context.with_resource(cluster.prepare())
+
+    from ensdist.cli.progress import progress_bar
+    from ensdist.clusters.monitoring import quiet_dask
+    from ensdist.runner.run import Job
+
     resolved, store = _resolve(study, store, skip_unavailable)
     job = Job(resolved, store, retry_failed, rerun_stale)
-    click.get_current_context().with_resource(quiet_dask())
-
+    context.with_resource(quiet_dask())
     if not detach:
-        with progress_bar() as observer:
+        # A live bar would garble a debugger's prompt.
+        with progress_bar(live=where["workers"] != 0) as observer:
             job.execute(cluster, observer)
-    elif detached.detach(job, cluster):
-        click.echo(f"Detached. Follow it with: ensdist status {shlex.quote(store)} --watch")
-        click.echo(f"Stop it with:             ensdist cancel {shlex.quote(store)}")
+    elif _detach(job, cluster, store):
         return
+
+    from ensdist.cli.results import show_results
+
     if not show_results(store, resolved, report_dir):
         sys.exit(1)
 
@@ -96,6 +101,15 @@ def plan(study: str, store: str | None, skip_unavailable: bool, as_json: bool) -
         | {"stale_reasons": [vars(group) for group in drawn.stale_reasons]}
         | {"n_datasets": drawn.n_datasets, "unavailable": drawn.unavailable}
     )
+
+
+def _detach(job: "Job", cluster: "Cluster", store: str) -> bool:
+    from ensdist.runner.detached import detach
+
+    if is_detached := detach(job, cluster):
+        click.echo(f"Detached. Follow it with: ensdist status {shlex.quote(store)} --watch")
+        click.echo(f"Stop it with:             ensdist cancel {shlex.quote(store)}")
+    return is_detached
 
 
 def _resolve(study: str, store: str | None, skip_unavailable: bool) -> tuple["ResolvedStudy", str]:

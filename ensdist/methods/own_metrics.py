@@ -69,7 +69,7 @@ def resolve_metric(entry: Any, folder: Path) -> OwnMetric:
     Without a direction, the function is run here, on made-up predictions, to see which way the
     right ones score.
     """
-    from ensdist.methods.resolving import _versions, find_code
+    from ensdist.methods.resolving import find_code, library_versions
 
     table = dict(entry) if isinstance(entry, Mapping) else {"function": entry}
     for key in table.keys() - _KEYS:
@@ -114,7 +114,7 @@ def resolve_metric(entry: Any, folder: Path) -> OwnMetric:
         )
     identity = [survey.digest, {module: source.text for module, source in sources.items()}]
     code = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
-    libraries = _versions(installed | survey.installed)
+    libraries = library_versions(installed | survey.installed)
     return OwnMetric(name, direction, reference, code, pickled, sources, libraries)
 
 

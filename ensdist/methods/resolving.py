@@ -102,7 +102,7 @@ def _ensemble(spec: MethodSpec, algorithm: Algorithm, base: str, protocol: Proto
 def _baseline(spec: MethodSpec, algorithm: Algorithm, protocol: Protocol) -> Method:
     name = spec.name or algorithm.name
     _refuse_borrowed_label(name, None)
-    libraries = _versions({"sklearn", algorithm.library or "sklearn"})
+    libraries = library_versions({"sklearn", algorithm.library or "sklearn"})
     if algorithm.library and importlib.util.find_spec(algorithm.library) is None:
         raise InputError(MISSING_LIBRARY.format(name=algorithm.name, library=algorithm.library))
     space, points = _search(spec, algorithm.space, protocol)
@@ -135,7 +135,7 @@ def _own(spec: MethodSpec, folder: Path, protocol: Protocol) -> Method:
     space, points = _search(spec, {}, protocol)
     pickled, met = _pickle(estimator, spec.params, points)
     installed |= met
-    libraries = _versions(installed)
+    libraries = library_versions(installed)
     texts = {module: source.text for module, source in sources.items()}
     identity = [
         Survey(estimator).digest,
@@ -166,8 +166,8 @@ def _search(spec: MethodSpec, own: Any, protocol: Protocol) -> tuple[Space, dict
     budget = protocol.candidates or (_DRAWN_CANDIDATES if math.isinf(space.size) else space.size)
     if budget > MAX_CANDIDATES:
         raise InputError(
-            f"`tune` has {budget:,} combinations; the limit is {MAX_CANDIDATES:,}. To try only some "
-            "of them, set `candidates` below [protocol]."
+            f"`tune` has {budget:,} combinations; the limit is {MAX_CANDIDATES:,}. To try only "
+            "some of them, set `candidates` below [protocol]."
         )
     return space, draw_candidates(space, int(budget), derive_seed(protocol.seed, "candidates"))
 
@@ -196,7 +196,7 @@ def _pickle(*parts: Any) -> tuple[bytes, set[str]]:
 
 
 def _revision_in(texts: Sequence[str]) -> int:
-    """The latest revision of the ensembles that a user's code names, or else the earliest of all."""
+    """The latest revision of the ensembles that a user's code names, or else the earliest."""
     words = set(re.findall(r"\w+", " ".join(texts)))
     named = [
         each.revision
@@ -228,7 +228,7 @@ def _refuse_borrowed_label(name: str, identity: tuple[str, str] | None) -> None:
         raise InputError(f"{name!r} is the label of another, built-in method. Choose a new `name`.")
 
 
-def _versions(packages: Iterable[str]) -> dict[str, str]:
+def library_versions(packages: Iterable[str]) -> dict[str, str]:
     names = {name for package in packages for name in _distributions().get(package, ())}
     return {name: metadata.version(name) for name in sorted(names - {"ensdist"})}
 

@@ -40,7 +40,7 @@ class _Order:
 
 def detach(job: Job, cluster: Cluster) -> bool:
     """Return once a detached driver holds the store; False if there was nothing for one to do."""
-    if job.check(cluster) is None:
+    if job.check() is None:
         return False
     if not isinstance(cluster, Remote):
         order = _prepare(job)

@@ -10,15 +10,14 @@ from typing import TYPE_CHECKING
 
 from ensdist.clusters.versions import versions
 from ensdist.plan import Work
-from ensdist.protocol import Protocol, assign_folds
 from ensdist.runner.executor import open_executor
 from ensdist.runner.fit_queue import FitQueue
+from ensdist.runner.problems import load_problem
 from ensdist.runner.progress import Observer, Progress
 from ensdist.runner.worker import Workload
 from ensdist.runner.write_buffer import WriteBuffer
 from ensdist.store.writer import Writer
 from ensdist.study import ResolvedStudy
-from ensdist.trial import Problem
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -33,24 +32,16 @@ def drive(
     client: "Client | None", study: ResolvedStudy, work: Work, writer: Writer, observer: Observer
 ) -> None:
     """Run the work into the store. Whatever ends it, what has finished is saved first."""
-    # The store may have more repeats and calibrations than this study asks for.
-    protocol = Protocol(**work.manifest.protocol)
     wanted = required_versions(study)
-
-    @lru_cache(maxsize=16)
-    def problem_of(name: str) -> Problem:
-        dataset = study.datasets[name]
-        folds = assign_folds(name, dataset.y, dataset.groups, protocol)
-        return Problem(dataset, folds, protocol, work.manifest.calibrations)
 
     @lru_cache(maxsize=1)
     def workload_of(name: str) -> Workload:
-        problem, limits = problem_of(name).compact(), study.limits
+        problem, limits = load_problem(study, work, name).compact(), study.limits
         return Workload(problem, study.methods, limits.seconds, limits.memory, wanted)
 
     with ExitStack() as stack:
         interrupted = stack.enter_context(_deferred_signals())
-        buffer = WriteBuffer(writer, problem_of)
+        buffer = WriteBuffer(writer)
         queue = FitQueue(study, work, buffer)
         executor = stack.enter_context(open_executor(client, queue, workload_of, wanted))
         stack.callback(buffer.close)
@@ -70,7 +61,7 @@ def drive(
 
 def required_versions(study: ResolvedStudy) -> dict[str, str]:
     foreign = [method.foreign for method in study.methods.values() if method.foreign]
-    return versions([library for each in foreign for library in each.libraries])
+    return versions([library for each in [*foreign, *study.metrics] for library in each.libraries])
 
 
 def _progress(queue: FitQueue, threads: int) -> Progress:

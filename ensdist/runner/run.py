@@ -15,8 +15,9 @@ from ensdist.cube import Status
 from ensdist.errors import InputError, StaleError
 from ensdist.plan import Work, plan_work
 from ensdist.plan.plan import stale_lines
-from ensdist.runner.loop import Observer, drive
+from ensdist.runner.loop import drive
 from ensdist.runner.preflight import probe
+from ensdist.runner.progress import Observer, notebook_bar
 from ensdist.store import StoreLike, open_cube
 from ensdist.store.copying import copy_results
 from ensdist.store.lease import refuse_if_held
@@ -74,8 +75,9 @@ def run(
     if client is not None and workers is not None:
         raise InputError("`workers` sizes a local cluster. Give it or `client`, not both.")
     cluster = Local(workers) if client is None else Given(client)
-    resolved = resolve_study(read_study(study), skip_unavailable=skip_unavailable)
-    Job(resolved, store, retry_failed, rerun_stale).execute(cluster)
+    with cluster.prepare():
+        resolved = resolve_study(read_study(study), skip_unavailable=skip_unavailable)
+        Job(resolved, store, retry_failed, rerun_stale).execute(cluster, notebook_bar())
     cube = open_cube(store)
     if failed := int((cube.status == Status.FAILED).sum()):
         log.warning("%d trials failed. See why with: ensdist status %s", failed, store)

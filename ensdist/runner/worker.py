@@ -54,11 +54,12 @@ def run_batch(packed: bytes, run: str, dataset: str, units: bytes, isolate: bool
         state.dataset = state.workload = None  # free the old data first
         state.workload, state.dataset = _unpack(packed), dataset
     assert state.workload is not None
+    own_metrics = state.workload.problem.own_metrics
     outcomes = attempt_units(
         state.workload,
         pickle.loads(units),
         state.child,
-        isolate=lambda method: isolate or method.foreign is not None,
+        isolate=lambda method: isolate or bool(method.foreign or own_metrics),
     )
     state.idle_since = time.monotonic()
     return pickle.dumps(outcomes, pickle.HIGHEST_PROTOCOL)
