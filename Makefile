@@ -1,14 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-system lint
 
 demo: .venv/installed
 	$(BIN)/ensdist run demo --report demo-report
 
+PYTEST := PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest --dist loadfile --no-loadscope-reorder
+
 # Pass options to pytest with, say: make test ARGS="-k store"
 test: .venv/installed-test
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) -n 2 -m "not system" $(ARGS)
+
+# These wait on other processes for much of their time, so they run three at once.
+test-system: .venv/installed-test
+	$(PYTEST) -n 3 -m system $(ARGS)
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .
@@ -26,5 +32,5 @@ $(BIN)/python:
 
 .venv/installed-test: pyproject.toml | $(BIN)/python
 	@echo "Installing the tests' libraries into .venv, which takes a few minutes."
-	$(BIN)/python -m pip install --quiet --editable '.[s3,slurm,test]'
+	$(BIN)/python -m pip install --quiet --editable '.[boosters,s3,slurm,test]'
 	touch $@ .venv/installed

@@ -33,6 +33,7 @@ def runnable(page):
     return page.name in SELF_CONTAINED or any(kind == "python" for kind, _, _ in blocks(page))
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("page", [*filter(runnable, PAGES)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -2,16 +2,22 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+import ensdist
 from ensdist import InputError, Study, open_cube
 from ensdist.clusters.local import Local
 from ensdist.cube import Status
 
 FAULTY = f"{Path(__file__).with_name('faulty.py')}:Faulty"
 QUICK = {"trees": 5, "repeats": 1, "folds": 3}
+TIMES = ["fit_seconds", "predict_seconds"]
+
+#: A run in the test's own process.
+run = partial(ensdist.run, workers=0)
 
 
 @pytest.fixture(scope="session")
@@ -34,7 +40,7 @@ def count(cube, status, **where):
 
 def results(cube):
     """All that must not depend on how a study was run."""
-    return cube.drop_vars("fit_seconds").sortby(["dataset", "algorithm", "base", "calibration"])
+    return cube.drop_vars(TIMES).sortby(["dataset", "algorithm", "base", "calibration"])
 
 
 def files(folder):

@@ -12,12 +12,12 @@ import ensdist
 from ensdist import InputError, make_plan
 from ensdist.cube import Status
 from ensdist.store import read_tuned
-from tests.runs.conftest import count, files, results, study
+from tests.runs.conftest import count, files, results, run, study
 
 
-def test_only_what_is_new_runs_and_old_labels_keep_their_values(tmp_path, client):
+def test_only_what_is_new_runs_and_old_labels_keep_their_values(tmp_path):
     store = tmp_path / "s.zarr"
-    before = ensdist.run(study(["iris"], ["RF", "Ad"]), store, client)
+    before = run(study(["iris"], ["RF", "Ad"]), store)
     grown = study(
         ["progression", "iris"],
         ["Ad", "RotbET", "RF"],
@@ -27,10 +27,10 @@ def test_only_what_is_new_runs_and_old_labels_keep_their_values(tmp_path, client
     plan = make_plan(grown, store)
     assert (plan.done, plan.to_run, plan.stale) == (6, 30, 0)
 
-    after = ensdist.run(grown, store, client)
+    after = run(grown, store)
     # Even the timings are the old ones: nothing was fitted again.
     xr.testing.assert_identical(after.sel(dict(before.coords)), before)
-    fresh = ensdist.run(grown, tmp_path / "fresh.zarr", client)
+    fresh = run(grown, tmp_path / "fresh.zarr")
     xr.testing.assert_identical(results(after), results(fresh))
     xr.testing.assert_identical(
         *(
@@ -40,11 +40,11 @@ def test_only_what_is_new_runs_and_old_labels_keep_their_values(tmp_path, client
     )
 
 
-def test_a_smaller_study_discards_nothing(tmp_path, client):
+def test_a_smaller_study_discards_nothing(tmp_path):
     store = tmp_path / "s.zarr"
     whole = study(["iris", "wine"], ["RF", "Ad"], protocol={"repeats": 2})
-    before = ensdist.run(whole, store, client)
-    after = ensdist.run(study(["wine"], ["Ad"], calibrations=["none"]), store, client)
+    before = run(whole, store)
+    after = run(study(["wine"], ["Ad"], calibrations=["none"]), store)
     xr.testing.assert_identical(after, before)
 
 
@@ -72,13 +72,13 @@ def own_study(folder, *, trees=7, grid=(0.1, 0.9), **protocol):
 
 
 @pytest.fixture(scope="module")
-def finished(tmp_path_factory, client):
+def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
     write_table(folder / "narrow.csv", 2)
     write_table(folder / "wide.csv", 6)
     shutil.copy(Path(__file__).with_name("faulty.py"), folder / "helper.py")
     (folder / "model.py").write_text("def Mine():\n    import helper\n    return helper.Faulty()\n")
-    ensdist.run(own_study(folder), folder / "s.zarr", client)
+    run(own_study(folder), folder / "s.zarr")
     return folder
 
 
@@ -106,7 +106,7 @@ BOTH, ALL = ("narrow", "wide"), ("CART", "Bag", "Few", "Mine")
     ],
 )
 def test_exactly_the_affected_trials_are_stale(
-    finished, tmp_path, client, edit, changes, datasets, methods, reason
+    finished, tmp_path, edit, changes, datasets, methods, reason
 ):
     folder = shutil.copytree(finished, tmp_path / "moved")
     store, before = folder / "s.zarr", ensdist.open_cube(folder / "s.zarr")
@@ -115,16 +115,16 @@ def test_exactly_the_affected_trials_are_stale(
     changed, stored = own_study(folder, **changes), files(store)
 
     plan = make_plan(changed, store)
-    assert {(g.dataset, g.method) for g in plan._stale} == {
+    assert {(g.dataset, g.method) for g in plan.stale_reasons} == {
         (d, m) for d in datasets for m in methods
     }
     assert (plan.stale + plan.done, plan.to_run) == (24, 0)
     with pytest.raises(InputError, match=rf"(?s){reason}.*--rerun-stale"):
-        ensdist.run(changed, store, client)
+        run(changed, store)
     assert files(store) == stored
 
-    after = ensdist.run(changed, store, client, rerun_stale=True)
-    fresh = ensdist.run(changed, tmp_path / "fresh.zarr", client)
+    after = run(changed, store, rerun_stale=True)
+    fresh = run(changed, tmp_path / "fresh.zarr")
     xr.testing.assert_identical(results(after), results(fresh))
     assert read_tuned(store).equals(read_tuned(tmp_path / "fresh.zarr"))
     assert int((after.fit_seconds == before.fit_seconds).sum()) == plan.done
@@ -137,23 +137,23 @@ def test_moving_the_folder_or_saving_the_data_another_way_makes_nothing_stale(fi
     assert (plan.done, plan.stale) == (24, 0)
 
 
-def test_trials_outside_the_study_go_stale_with_their_data(finished, tmp_path, client):
+def test_trials_outside_the_study_go_stale_with_their_data(finished, tmp_path):
     folder = shutil.copytree(finished, tmp_path / "moved")
     write_table(folder / "wide.csv", 6, seed=1)
     fewer = study(["wide.csv"], ["CART"], protocol={"max_features": 4}, folder=folder)
     assert make_plan(fewer, folder / "s.zarr").stale == 12
     with pytest.raises(InputError, match="only erases the 9 that are not in this study"):
-        ensdist.run(fewer, folder / "s.zarr", client)
-    cube = ensdist.run(fewer, folder / "s.zarr", client, rerun_stale=True)
+        run(fewer, folder / "s.zarr")
+    cube = run(fewer, folder / "s.zarr", rerun_stale=True)
     assert [count(cube, Status.DONE, dataset=name) for name in BOTH] == [12, 3]
 
 
-def test_renaming_a_column_matters_to_raw_methods_alone(tmp_path, client):
+def test_renaming_a_column_matters_to_raw_methods_alone(tmp_path):
     table = tmp_path / "mine.csv"
     write_table(table, 2)
     raw = {"name": "Raw", "estimator": "sklearn.naive_bayes:GaussianNB", "raw": True}
     both = study([table], ["CART", raw])
-    ensdist.run(both, tmp_path / "s.zarr", client)
+    run(both, tmp_path / "s.zarr")
     table.write_text(table.read_text().replace("x0", "age"))
     plan = make_plan(both, tmp_path / "s.zarr")
     assert (plan.done, plan.stale) == (3, 3)

@@ -13,17 +13,19 @@ import xarray as xr
 import ensdist
 from ensdist import InputError
 from ensdist.cube import Status
-from tests.runs.conftest import count, files, study
+from tests.runs.conftest import count, files, run, study
 
 SMALL = 'methods = ["CART"]\nprotocol = { repeats = 1 }\n'
 
 
+@pytest.mark.system
 def test_a_bad_study_exits_with_2(tmp_path, cli):
     (tmp_path / "study.toml").write_text('datasets = ["iris"]\nmethods = ["Rotation"]\n')
     assert "study.toml: methods, entry 1" in cli("run", status=2).stderr
     assert [path.name for path in tmp_path.iterdir()] == ["study.toml"]
 
 
+@pytest.mark.system
 def test_an_unreachable_scheduler(tmp_path, cli):
     (tmp_path / "study.toml").write_text(f'datasets = ["iris"]\n{SMALL}')
     with socket.socket() as closed:
@@ -33,13 +35,13 @@ def test_an_unreachable_scheduler(tmp_path, cli):
     assert not (tmp_path / "study.zarr").exists()
 
 
-def test_an_unavailable_dataset_stops_the_run_or_is_counted_everywhere(tmp_path, command, client):
+def test_an_unavailable_dataset_stops_the_run_or_is_counted_everywhere(tmp_path, command):
     (tmp_path / "study.toml").write_text(f'datasets = ["iris", "smk-can"]\n{SMALL}')
     refusal = command("run", status=2).stderr
     assert "smk-can" in refusal and "--skip-unavailable" in refusal
     assert not (tmp_path / "study.zarr").exists()
     outputs = [
-        command("run", "--skip-unavailable", "--scheduler", client.scheduler.address),
+        command("run", "--skip-unavailable", "--workers", "0"),
         command("plan", "--skip-unavailable"),
         command("status", "study.zarr"),
         command("export", "study.zarr", "--out", "cells.csv"),
@@ -73,9 +75,9 @@ def test_a_path_that_holds_something_else(tmp_path, kind):
 
 
 @pytest.fixture(scope="module")
-def finished(tmp_path_factory, client):
+def finished(tmp_path_factory):
     store = tmp_path_factory.mktemp("empty-folder")
-    ensdist.run(study(), store, client)
+    run(study(), store)
     return store
 
 
@@ -121,13 +123,14 @@ def test_a_corrupt_chunk_is_never_read_as_scores(store):
         ensdist.open_cube(store)
 
 
-def test_trials_that_are_done_but_empty_run_again(store, client):
+def test_trials_that_are_done_but_empty_run_again(store):
     before = ensdist.open_cube(store)
     next((store / "acc").glob("c*")).unlink()
     assert count(ensdist.open_cube(store), Status.PENDING) == 3
-    xr.testing.assert_identical(ensdist.run(study(), store, client).acc, before.acc)
+    xr.testing.assert_identical(run(study(), store).acc, before.acc)
 
 
+@pytest.mark.system
 def test_dasks_own_errors_stay_off_the_terminal():
     script = """if True:
         import logging, distributed

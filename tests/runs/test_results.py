@@ -14,9 +14,8 @@ from sklearn.metrics import brier_score_loss
 
 import ensdist
 from ensdist.cube import SCORE_DIMS, Status
-from ensdist.store import read_tuned
-from ensdist.store.reader import read_all_notes
-from tests.runs.conftest import count, faulty, files, results, study
+from ensdist.store import read_searches, read_tuned
+from tests.runs.conftest import count, faulty, files, results, run, study
 from tests.trials.test_metrics import reference_scores
 
 METHODS = ["RF", "RotbET", "Vad", "CART", faulty("Mine", tune={"skill": [0.0, 5.0, 0.1]})]
@@ -26,7 +25,7 @@ DATASETS = ["wine", "progression"]
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
     path = tmp_path_factory.mktemp("results") / "s.zarr"
-    ensdist.run(study(DATASETS, METHODS, protocol={"repeats": 2}), path, workers=2)
+    run(study(DATASETS, METHODS, protocol={"repeats": 2}), path)
     return path
 
 
@@ -70,16 +69,18 @@ def test_scores_are_scikit_learns_on_the_stored_probabilities(store):
 
 def test_tuning_keeps_the_best_candidate(store):
     tuned = read_tuned(store).set_index(["dataset", "method"])
-    assert tuned.loc[("wine", "Mine")].tolist() == ["skill", 5.0]
-    vad = read_all_notes(store)["progression"].tuning["Vad"]
+    assert tuned.loc[("wine", "Mine"), ["parameter", "value"]].tolist() == ["skill", 5.0]
+    assert tuned[["repeat", "fold"]].isna().all(axis=None)
+    [vad] = [search for search in read_searches(store)["progression"] if search.method == "Vad"]
     assert sorted(vad.scores) == list(range(10))
     assert vad.best == max(range(10), key=lambda i: (vad.scores[i][0], -vad.scores[i][1]))
 
 
-def test_workers_order_and_company_change_no_bit(store, tmp_path, client):
+@pytest.mark.system
+def test_workers_order_and_company_change_no_bit(store, tmp_path):
     reordered = study(DATASETS[::-1], METHODS[::-1], protocol={"repeats": 2})
-    alone = ensdist.run(reordered, tmp_path / "s.zarr", client)
-    xr.testing.assert_identical(results(alone), results(ensdist.open_cube(store)))
+    spread = ensdist.run(reordered, tmp_path / "s.zarr", workers=2)
+    xr.testing.assert_identical(results(spread), results(ensdist.open_cube(store)))
 
 
 def test_a_second_run_touches_nothing(store):
@@ -99,19 +100,19 @@ def test_export_has_one_row_a_cell(store, command, tmp_path):
     assert pd.read_parquet(tmp_path / "cells.parquet").rms.tolist() == rows.rms.tolist()
 
 
-def test_rescoring_equals_a_run_with_that_calibration(tmp_path, client, command):
+def test_rescoring_equals_a_run_with_that_calibration(tmp_path, command):
     three = ["none", "isotonic", "platt"]
-    direct = ensdist.run(study(DATASETS, calibrations=three), tmp_path / "a.zarr", client)
-    before = ensdist.run(study(DATASETS), tmp_path / "b.zarr", client)
+    direct = run(study(DATASETS, calibrations=three), tmp_path / "a.zarr")
+    before = run(study(DATASETS), tmp_path / "b.zarr")
     command("rescore", "b.zarr", "--calibration", "platt")
     after = ensdist.open_cube(tmp_path / "b.zarr")
     xr.testing.assert_identical(results(after), results(direct))
     xr.testing.assert_identical(after.fit_seconds, before.fit_seconds)
 
 
-def test_a_users_metric_joins_the_cube_and_compare(tmp_path, client, command):
+def test_a_users_metric_joins_the_cube_and_compare(tmp_path, command):
     store = tmp_path / "s.zarr"
-    ensdist.run(study(["progression", "tumours"], ["RF", "CART"]), store, client)
+    run(study(["progression", "tumours"], ["RF", "CART"]), store)
     cube = ensdist.rescore(store, metric=brier_score_loss, direction="lower", name="brier")
     np.testing.assert_allclose(cube.brier, cube.rms**2)
 
@@ -123,7 +124,7 @@ def test_a_users_metric_joins_the_cube_and_compare(tmp_path, client, command):
     )
     assert by_error == by_acc
 
-    grown = ensdist.run(study(["progression", "tumours"], ["RF", "CART", "Bag"]), store, client)
+    grown = run(study(["progression", "tumours"], ["RF", "CART", "Bag"]), store)
     xr.testing.assert_identical(grown.brier.sel(algorithm=["RF", "CART"]), cube.brier)
     assert grown.brier.sel(algorithm="Bag").isnull().all()
 

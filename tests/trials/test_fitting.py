@@ -9,16 +9,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
-from ensdist.cube import CALIBRATIONS, PAPER_METHODS
+from ensdist.cube import CALIBRATIONS
 from ensdist.datasets import Dataset
 from ensdist.methods import MethodSpec, build, resolve
-from ensdist.protocol import HOLDOUT, Protocol, assign_folds
+from ensdist.paper import PAPER_METHODS
+from ensdist.protocol import Protocol, Role, Splits, assign_folds, roles_of_folds
 from ensdist.trial import Candidate, Fault, Problem, Trial, attempt
 from ensdist.trial.predicting import predict
 
 
 def method(**entry):
-    return resolve(MethodSpec(**entry), Path.cwd(), trees=10)
+    return resolve(MethodSpec(**entry), Path.cwd(), Protocol(trees=10))
 
 
 def messy(n_classes=3):
@@ -32,10 +33,11 @@ def messy(n_classes=3):
     return Dataset("messy", X, y, classes, columns, {0: ("p", "q", "r", "s")})
 
 
-def problem_of(dataset, folds=None, **settings):
+def problem_of(dataset, splits=None, **settings):
     protocol = Protocol(repeats=1, **{"max_features": 12} | settings)
-    folds = assign_folds("messy", dataset.y, None, protocol) if folds is None else folds
-    return Problem(dataset, folds, protocol, CALIBRATIONS)
+    folds = assign_folds("messy", dataset.y, None, protocol)
+    splits = splits or Splits("folds", roles_of_folds(folds), "")
+    return Problem(dataset, splits, protocol, CALIBRATIONS, protocol.max_features)
 
 
 def scrambled(problem, rows, **settings):
@@ -45,21 +47,22 @@ def scrambled(problem, rows, **settings):
     X[rows] = 50 * rng.normal(size=X[rows].shape)
     X[rows, 0] = 3  # a level that no other row has
     y[rows] = rng.permutation(y[rows])
-    return problem_of(replace(problem.dataset, X=X, y=y), problem.folds, **settings)
+    return problem_of(replace(problem.dataset, X=X, y=y), problem.splits, **settings)
 
 
 @pytest.mark.parametrize("label", PAPER_METHODS)
 def test_nothing_learns_from_the_test_fold_or_fits_on_the_holdout(label):
     problem, learner = problem_of(messy()), method(method=label)
-    trial = Trial(label, 0, 0, learner.n_candidates // 2)
+    trial = Trial(label, 0, 0, len(learner.points) // 2 if learner.points else None)
+    test, holdout = (problem.splits.role[0, 0] == role for role in (Role.TEST, Role.HOLDOUT))
     calm = attempt(problem, learner, trial)
-    without_test = attempt(scrambled(problem, problem.folds[0] == 0), learner, trial)
-    without_holdout = attempt(scrambled(problem, problem.folds[0] == HOLDOUT), learner, trial)
+    without_test = attempt(scrambled(problem, test), learner, trial)
+    without_holdout = attempt(scrambled(problem, holdout), learner, trial)
 
     # The holdout's probabilities are all that the calibrators learn from.
-    assert np.array_equal(without_test.holdout_proba, calm.holdout_proba)
-    assert np.array_equal(without_holdout.proba, calm.proba)
-    assert not np.array_equal(without_test.proba, calm.proba)
+    assert np.array_equal(without_test.calibration.proba, calm.calibration.proba)
+    assert np.array_equal(without_holdout.test.proba, calm.test.proba)
+    assert not np.array_equal(without_test.test.proba, calm.test.proba)
     assert all(np.isfinite(list(scores.values())).all() for scores in calm.scores.values())
     assert ("kappa" in calm.diagnostics) == (label not in ("CART", "Logb"))
 
@@ -87,16 +90,17 @@ def test_counts_travel_in_a_narrow_type_and_give_the_same_data(top, dtype):
     problem = problem_of(replace(messy(), X=X))
     assert problem.compact().dataset.X.dtype == dtype
     for raw in (False, True):
-        wide, narrow = (p.split(Trial("", 0, 0), raw=raw) for p in (problem, problem.compact()))
+        learner = method(estimator=LinearSVC, raw=raw)
+        wide, narrow = (each.outer_part(learner, 0, 0) for each in (problem, problem.compact()))
         assert pd.DataFrame(narrow.X_train).equals(pd.DataFrame(wide.X_train))
     assert problem_of(messy()).compact().dataset.X.dtype == np.float64
 
 
 def test_tuning_fits_on_every_fold_and_scores_the_holdout():
     problem = problem_of(messy())
-    split = problem.split(Candidate("Vad", 0))
-    assert (len(split.y_train), len(split.y_test), len(split.X_unseen)) == (72, 0, 18)
-    assert attempt(problem, method(method="Vad"), Candidate("Vad", 0)).acc > 0.7
+    [part] = problem.inner_parts(method(method="Vad"), None, None)
+    assert (len(part.y_train), part.unseen.tolist()) == (72, problem.splits.holdout.tolist())
+    assert attempt(problem, method(method="Vad"), Candidate("Vad", 0)).score[0] > 0.7
 
 
 def test_open_seeds_are_filled_at_any_depth_and_jobs_are_one():
@@ -123,9 +127,11 @@ class Says:
 
 
 def test_columns_follow_the_full_class_list():
-    assert predict(Says(predict_proba=[[0.75, 0.25]]), [0], 3).proba.tolist() == [[0.25, 0, 0.75]]
+    assert predict(Says(predict_proba=[[0.75, 0.25]]), [0], 3).predicted.proba.tolist() == [
+        [0.25, 0, 0.75]
+    ]
     labelled = predict(Says(predict=[2]), [0], 3)
-    assert (labelled.proba.tolist(), labelled.output) == ([[0, 0, 1]], "predict")
+    assert (labelled.predicted.proba.tolist(), labelled.output) == ([[0, 0, 1]], "predict")
 
 
 @pytest.mark.parametrize(

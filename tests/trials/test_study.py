@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from ensdist import InputError, Study, make_plan
+from ensdist.paper import PRESETS
 from ensdist.study import read_study, resolve_study
-from ensdist.study.files import PRESETS
 
 IRIS = 'datasets = ["iris"]\n'
 
@@ -23,6 +23,13 @@ IRIS = 'datasets = ["iris"]\n'
         (IRIS + '[protocol]\nmethods = ["RF"]', r"Move it above"),
         (IRIS + "[protocol]\nholdout = 0", r"isotonic calibration"),
         (IRIS + 'calibrations = ["none"]\n[protocol]\nholdout = 0', r"tune Swt"),
+        (IRIS + '[protocol]\nscheme = "nested"\nholdout = 0.1', r"Remove `holdout`"),
+        (IRIS + '[protocol]\nscheme = "nested"\nselection = "all"', r"Remove `selection`"),
+        (IRIS + '[protocol]\ntune_metric = "auroc"', r"tune_metric.*Did you mean 'auc'"),
+        (IRIS + '[analysis]\nmetric = "prauc"', r"Did you mean 'pr_auc'"),
+        (IRIS + "[protocol]\nsizes = [0]", r"sizes = 0 is not allowed"),
+        (IRIS + 'methods = [{method = "RF", resources = {GPU = 0}}]', r"resources = 0"),
+        ('baselines = "none.zarr"\nmethods = ["RF"]', r"baselines: There is no store"),
         (IRIS + 'calibrations = ["plat"]', r"Did you mean 'platt'"),
         (IRIS + '[limits]\nmemory = "lots"', r"\[limits\]: memory = 'lots'.*4GB"),
         (IRIS + "[limits]\nmemory = 4", r"with its unit"),
@@ -115,6 +122,7 @@ print([method.code for method in study._methods()])
 """
 
 
+@pytest.mark.system
 def test_the_identity_of_a_notebooks_class_survives_a_restart_but_not_an_edit():
     def codes(factor, blank_lines=0):
         script = "\n" * blank_lines + NOTEBOOK.format(factor=factor)
@@ -123,6 +131,7 @@ def test_the_identity_of_a_notebooks_class_survives_a_restart_but_not_an_edit():
     assert codes(2) == codes(2, blank_lines=3) != codes(3)
 
 
+@pytest.mark.system
 @pytest.mark.parametrize(
     ("statement", "absent"),
     [
