@@ -1,4 +1,4 @@
-"""A nested study on one worker, against the same fits in a plain loop and over scikit-learn's trees.
+"""A nested study on one worker, against a plain loop of the same fits and against scikit-learn.
 
     python -m benchmarks.nested
 

@@ -11,12 +11,16 @@ _HOMES = {
     "Study": "ensdist.study",
     "make_estimator": "ensdist.estimators",
     "make_plan": "ensdist.plan",
+    "merge": "ensdist.store.merging",
     "open_cube": "ensdist.store",
+    "open_curves": "ensdist.store",
     "open_predictions": "ensdist.store",
+    "open_splits": "ensdist.store",
     "read_failures": "ensdist.store",
     "read_tuned": "ensdist.store",
     "rescore": "ensdist.runner.rescoring",
     "run": "ensdist.runner.run",
+    "write_report": "ensdist.report",
 }
 _MODULES = ("estimators", "plots", "stats")
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import locket
@@ -25,6 +26,13 @@ for key, value in LESS_MONITORING.items():
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Datasets' records are cached, and no test may depend on those of an earlier run."""
+    cache = tempfile.TemporaryDirectory()
+    config.add_cleanup(cache.cleanup)
+    os.environ["ENSDIST_CACHE"] = cache.name
 
 
 def pytest_collection_modifyitems(items):

@@ -14,10 +14,12 @@ from ensdist.cli.explore import explore
 from ensdist.cli.export import export
 from ensdist.cli.init import init
 from ensdist.cli.memory import out_of_memory
+from ensdist.cli.merge import merge
 from ensdist.cli.report import report
 from ensdist.cli.rescore import rescore
 from ensdist.cli.run import plan, run
 from ensdist.cli.status import cancel, status
+from ensdist.cli.verify import verify
 from ensdist.errors import InputError
 
 
@@ -69,3 +71,5 @@ main.add_command(status)
 main.add_command(cancel)
 main.add_command(rescore)
 main.add_command(export)
+main.add_command(verify)
+main.add_command(merge)

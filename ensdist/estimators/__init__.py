@@ -7,9 +7,6 @@ from ensdist.estimators.labels import make_estimator
 from ensdist.estimators.reweighting import AdaBoost, AdaBoostStumps, ArcX4, VadaBoost
 from ensdist.estimators.rotating import RotationForest, RotBoost
 
-#: Raised whenever a built-in method gives other numbers for a seed. Stored trials then go stale.
-REVISION = 2
-
 __all__ = [
     "CART",
     "AdaBoost",

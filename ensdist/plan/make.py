@@ -5,6 +5,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ensdist.cube import Status
 from ensdist.plan.costs import Costs
@@ -52,7 +53,7 @@ def plan_work(study: ResolvedStudy, store: StoreLike, *, retry_failed: bool = Fa
     stored = read_stored(store, wanted)
     manifest = stored.merged(wanted)
     trials, counts = _missing_trials(study, stored, retry_failed)
-    copies, n_copied, n_present = _missing_baselines(study, stored)
+    copies, n_reused = _missing_baselines(study, stored)
     searches = needed_searches(store, stored, manifest, trials)
 
     costs, proven = Costs(manifest), {p: held for p, held in stored.kept.items() if held.n_done}
@@ -73,7 +74,7 @@ def plan_work(study: ResolvedStudy, store: StoreLike, *, retry_failed: bool = Fa
 
     plan = Plan(
         to_run=counts[Status.PENDING],
-        done=counts[Status.DONE] + n_copied + n_present,
+        done=counts[Status.DONE] + n_reused,
         failed=counts[Status.FAILED],
         tuning_fits=sum(tuning_fits.values()),
         seconds=sum(n_fits * costs.seconds(*pair) for pair, n_fits in fits.items()),
@@ -82,7 +83,7 @@ def plan_work(study: ResolvedStudy, store: StoreLike, *, retry_failed: bool = Fa
         n_datasets=len(manifest.datasets),
         unavailable=manifest.unavailable,
         stale_reasons=stored.stale,
-        reused=n_copied,
+        reused=n_reused,
         to_rescore=_unscored(stored.manifest, manifest) if stored.manifest and proven else [],
     )
     return Work(
@@ -112,27 +113,24 @@ def _missing_trials(
             cells[cells == Status.FAILED] = Status.PENDING
         stale = (cells == Status.DONE) & bool(held.change)
         counts.update(cells[~stale].tolist())
-        if todo := np.argwhere(stale | (cells == Status.PENDING)).tolist():
-            trials[pair] = [(repeat, fold) for repeat, fold in todo]
+        if todo := _places(stale | (cells == Status.PENDING)):
+            trials[pair] = todo
     return trials, counts
 
 
-def _missing_baselines(
-    study: ResolvedStudy, stored: Stored
-) -> tuple[dict[str, list[str]], int, int]:
-    """What to copy, by dataset; the number of those trials, and of those that are there already."""
-    copies: dict[str, list[str]] = {}
-    n_copied = n_present = 0
-    kept, source = stored.kept, study.baselines
+def _missing_baselines(study: ResolvedStudy, stored: Stored) -> tuple[dict[Pair, list[Place]], int]:
+    """The trials to copy, and the number of finished trials that the baselines give in all."""
+    copies, n_reused, kept, source = {}, 0, stored.kept, study.baselines
     for pair, offered in (read_pairs(source.store, source.manifest) if source else {}).items():
-        if pair[0] not in study.datasets or pair[1] in study.methods:
-            continue
-        if kept.get(pair, StoredTrials()).n_done >= offered.n_done:
-            n_present += offered.n_done
-        else:
-            copies.setdefault(pair[0], []).append(pair[1])
-            n_copied += offered.n_done
-    return copies, n_copied, n_present
+        if pair[0] in study.datasets and pair[1] not in study.methods:
+            n_reused += offered.n_done
+            if kept.get(pair, StoredTrials()).n_done < offered.n_done:
+                copies[pair] = _places(offered.cells >= Status.DONE)
+    return copies, n_reused
+
+
+def _places(chosen: NDArray[np.bool_]) -> list[Place]:
+    return [(repeat, fold) for repeat, fold in np.argwhere(chosen).tolist()]
 
 
 def _unscored(old: Manifest, new: Manifest) -> list[str]:

@@ -44,7 +44,7 @@ class Plan:
     n_datasets: int
     unavailable: Sequence[str]
     stale_reasons: Sequence[Stale]
-    #: Trials that are to be copied from the baselines. They count as done.
+    #: Trials that come from the baselines. They count as done even before they are copied.
     reused: int
     #: Calibrations and metrics that finished trials get from their stored probabilities.
     to_rescore: Sequence[str]

@@ -2,8 +2,8 @@
 
 from ensdist.store import StoreLike
 from ensdist.store.dependencies import differences
+from ensdist.store.faults import first_release_fault
 from ensdist.store.manifest import Manifest
-from ensdist.store.predictions import is_saturated
 
 
 def as_it_would_be(old: Manifest, wanted: Manifest) -> Manifest:
@@ -20,7 +20,7 @@ def as_it_would_be(old: Manifest, wanted: Manifest) -> Manifest:
 def stale_reason(store: StoreLike, old: Manifest, new: Manifest, dataset: str, method: str) -> str:
     """Empty if a method's trials on a dataset can stand. `new` is from `as_it_would_be`."""
     reasons = differences(old, new, dataset, method) or _lacks(old, new, dataset, method)
-    return "; ".join(reasons) or _first_release_fault(store, old, dataset, method)
+    return "; ".join(reasons) or first_release_fault(store, old, dataset, method)
 
 
 def _lacks(old: Manifest, new: Manifest, dataset: str, method: str) -> list[str]:
@@ -34,20 +34,3 @@ def _lacks(old: Manifest, new: Manifest, dataset: str, method: str) -> list[str]
     if is_first and splits and not splits.has_holdout:
         return ["a calibration learns from inner predictions, which were not made"]
     return []
-
-
-def _first_release_fault(store: StoreLike, old: Manifest, dataset: str, method: str) -> str:
-    """What the first release is known to have made of a user's estimator, if that was wrong."""
-    record = old.methods[method]
-    if record.is_own is not None or record.base != "none":
-        return ""
-    written = f"{record.origin} {record.params} {record.tune}"
-    if "ThresholdClassifier" in written:
-        return "an earlier ensdist ignored the estimator's own threshold"
-    if record.output != "decision_function":
-        return ""
-    if "'ovo'" in written and len(old.datasets[dataset].classes) == 3:
-        return "an earlier ensdist read its one-against-one scores as one for each class"
-    if is_saturated(store, dataset, method):
-        return "an earlier ensdist lost the order of its large decision scores"
-    return ""

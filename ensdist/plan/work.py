@@ -26,8 +26,8 @@ class Work:
     searches: Mapping[Pair, Sequence[Search]]
     #: To erase first: dataset to methods, or to None for all that it has.
     discards: Mapping[str, Sequence[str] | None]
-    #: Dataset to the methods whose results are to be copied from the baselines.
-    copies: Mapping[str, Sequence[str]]
+    #: The trials to copy from the baselines.
+    copies: Mapping[Pair, Sequence[Place]]
     costs: Costs
     #: The pairs with a finished trial that stays.
     proven: frozenset[Pair]

@@ -154,23 +154,21 @@ class Job:
     def _arrange(self, writer: Writer, work: Work) -> None:
         study = self.study
         metrics = {metric.name: metric.load() for metric in study.metrics}
-        writer.arrange(work.manifest, discards=work.discards, pending=work.trials, metrics=metrics)
+        writer.arrange(work.manifest, work.discards, {**work.copies, **work.trials}, metrics)
         for name in dict.fromkeys(dataset for dataset, _ in work.trials):
             data = study.datasets[name]
             writer.put_rows(name, Rows(data.classes, data.y, study.splits(name), data.source_row))
         if study.baselines and work.copies:
-            methods = list(dict.fromkeys(name for names in work.copies.values() for name in names))
-            copy_results(study.baselines.store, writer, list(work.copies), methods, metrics=metrics)
+            datasets, methods = (
+                [*dict.fromkeys(names)] for names in zip(*work.copies, strict=True)
+            )
+            copy_results(study.baselines.store, writer, datasets, methods, metrics)
 
 
 def _stale_refusal(store: StoreLike, work: Work) -> str:
     stale = work.plan.stale_reasons
-    outside = sum(
-        group.trials
-        for group in stale
-        if (group.dataset, group.method) not in work.trials
-        and group.method not in work.copies.get(group.dataset, ())
-    )
+    replaced = {*work.trials, *work.copies}
+    outside = sum(each.trials for each in stale if (each.dataset, each.method) not in replaced)
     erased = f" (it only erases the {outside:,} that are not in this study)" * bool(outside)
     return (
         f"Store {store} has {work.plan.stale:,} stale trials, which must not be mixed with new "

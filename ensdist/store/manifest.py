@@ -4,20 +4,16 @@ These are plain JSON records. Nothing in them is ever imported or run.
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
-from ensdist.errors import InputError
 from ensdist.phrases import count
 from ensdist.protocol import Protocol, SplitsRecord
-from ensdist.store.location import RECORDS, Location
+from ensdist.store.location import RECORDS
 
-FORMAT_VERSION = 1
-FORMAT_ATTRIBUTE = "ensdist_format"
+
 MANIFEST = f"{RECORDS}/manifest.json"
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class Record(BaseModel):
@@ -148,15 +144,3 @@ def count_datasets(present: int, unavailable: Sequence[str]) -> str:
         return count(present, "dataset")
     asked = present + len(unavailable)
     return f"{present} of {asked} datasets (unavailable: {', '.join(unavailable)})"
-
-
-def parse(model: type[Model], location: Location, key: str) -> Model | None:
-    """Read one of the store's JSON files; None if it is not there."""
-    raw = location.read(key)
-    try:
-        return None if raw is None else model.model_validate_json(raw)
-    except ValidationError as error:
-        raise InputError(
-            f"Store {location.name}: {key} is damaged ({error.errors()[0]['msg']}). "
-            "Restore it from a copy, or run the study into a new store."
-        ) from None

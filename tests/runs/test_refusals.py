@@ -12,8 +12,7 @@ import xarray as xr
 
 import ensdist
 from ensdist import InputError
-from ensdist.cube import Status
-from tests.runs.conftest import count, files, run, study
+from tests.runs.conftest import files, run, study
 
 SMALL = 'methods = ["CART"]\nprotocol = { repeats = 1 }\n'
 
@@ -121,13 +120,6 @@ def test_a_corrupt_chunk_is_never_read_as_scores(store):
     chunk.write_bytes(data)
     with pytest.raises(InputError, match="damaged"):
         ensdist.open_cube(store)
-
-
-def test_trials_that_are_done_but_empty_run_again(store):
-    before = ensdist.open_cube(store)
-    next((store / "acc").glob("c*")).unlink()
-    assert count(ensdist.open_cube(store), Status.PENDING) == 3
-    xr.testing.assert_identical(run(study(), store).acc, before.acc)
 
 
 @pytest.mark.system

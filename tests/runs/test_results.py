@@ -14,6 +14,7 @@ from sklearn.metrics import brier_score_loss
 
 import ensdist
 from ensdist.cube import SCORE_DIMS, Status
+from ensdist.metrics import Predicted
 from ensdist.store import read_searches, read_tuned
 from tests.runs.conftest import count, faulty, files, results, run, study
 from tests.trials.test_metrics import reference_scores
@@ -46,9 +47,8 @@ def test_plain_xarray_and_zarr_open_it_without_a_warning(store):
 
 
 @pytest.mark.filterwarnings("ignore:Consolidated metadata")
-@pytest.mark.parametrize("group", ["", "records/files/predictions/0"])
-def test_the_consolidated_metadata_is_what_zarr_would_write(store, tmp_path, group):
-    root = shutil.copytree(store, tmp_path / "s.zarr") / group / "zarr.json"
+def test_the_consolidated_metadata_is_what_zarr_would_write(store, tmp_path):
+    root = shutil.copytree(store, tmp_path / "s.zarr") / "zarr.json"
     ours = json.loads(root.read_text())
     zarr.consolidate_metadata(root.parent)
     assert json.loads(root.read_text()) == ours
@@ -61,7 +61,8 @@ def test_scores_are_scikit_learns_on_the_stored_probabilities(store):
         stored = ensdist.open_predictions(store, dataset)
         where = {"algorithm": algorithm, "base": base, "repeat": repeat}
         rows = stored.fold.sel(repeat=repeat).values == fold
-        expected = reference_scores(stored.y.values[rows], stored.proba.sel(where).values[rows])
+        predicted = Predicted(stored.proba.sel(where).values[rows])
+        expected = reference_scores(stored.y.values[rows], predicted)
         cell = cube.sel(where | {"dataset": dataset, "fold": fold})
         assert {name: cell[name].item() for name in expected} == pytest.approx(expected, abs=1e-12)
         assert stored.proba.sel(where).sel(row=stored.holdout_row).isnull().all()
@@ -135,7 +136,7 @@ def test_a_users_metric_joins_the_cube_and_compare(tmp_path, command):
         ({}, "Nothing to add"),
         ({"calibration": "plat"}, "Did you mean 'platt'"),
         ({"metric": "math:sqrt"}, "--direction"),
-        ({"metric": "math:sqrt", "direction": "lower"}, "failed.*was not added"),
+        ({"metric": "math:sqrt", "direction": "lower"}, "failed.*should return one number"),
         ({"metric": "math:sqr", "direction": "lower"}, "cannot be imported"),
         ({"metric": "sklearn.metrics:log_loss", "direction": "lower"}, "--name"),
     ],

@@ -36,7 +36,7 @@ def messy(n_classes=3):
 def problem_of(dataset, splits=None, **settings):
     protocol = Protocol(repeats=1, **{"max_features": 12} | settings)
     folds = assign_folds("messy", dataset.y, None, protocol)
-    splits = splits or Splits("folds", roles_of_folds(folds), "")
+    splits = splits or Splits("folds", roles_of_folds(folds, protocol.folds), "")
     return Problem(dataset, splits, protocol, CALIBRATIONS, protocol.max_features)
 
 
