@@ -1,6 +1,7 @@
 """What the searches of a study chose, and the signs that they searched badly."""
 
 from collections import defaultdict
+from typing import Any
 
 import pandas as pd
 
@@ -12,33 +13,49 @@ from ensdist.store.notes import Search
 
 
 def tuned_values(analysis: Analysis) -> pd.DataFrame:
-    """`read_tuned` of the selected datasets and methods, under the names that are shown."""
-    tuned = store.read_tuned(analysis.require_origin().store)
-    shown = {dim: tuned[dim].map(analysis.shown(dim)) for dim in ("dataset", "method")}
-    return tuned.assign(**shown).dropna(subset=list(shown)).reset_index(drop=True)
+    """As `read_tuned`, of the selection. A parameter that the winner left alone is "default"."""
+    methods = analysis.require_manifest().methods
+    rows = [
+        (dataset, method, name, search.params.get(name, "default"), search.repeat, search.fold)
+        for method, by_dataset in _finished(analysis).items()
+        for dataset, searches in by_dataset.items()
+        for search in searches
+        for name in _parameters(methods[method].tune)
+    ]
+    columns = ["dataset", "method", "parameter", "value", "repeat", "fold"]
+    frame = pd.DataFrame(rows, columns=columns, dtype=object)
+    return frame.astype({"repeat": "Int64", "fold": "Int64"})
 
 
 def tuning_warnings(analysis: Analysis) -> list[str]:
     """Winners that keep lying at the edge of a range, and candidates that made no difference."""
-    origin = analysis.require_origin()
-    datasets, methods = analysis.shown("dataset"), analysis.shown("method")
-    finished: dict[str, dict[str, list[Search]]] = defaultdict(lambda: defaultdict(list))
-    for dataset, searches in store.read_searches(origin.store).items():
-        for search in searches:
-            if dataset in datasets and search.method in methods and search.best is not None:
-                finished[methods[search.method]][datasets[dataset]].append(search)
-
     warnings = []
-    for method, by_dataset in finished.items():
+    for method, by_dataset in _finished(analysis).items():
         if idle := [name for name, own in by_dataset.items() if all(map(_is_idle, own))]:
             warnings.append(
                 f"On {listing(idle, most=6)}, all candidates of {method} gave the same "
                 "predictions, so it was not really tuned. Check the names and values in `tune`."
             )
         winners = [s.params for name, own in by_dataset.items() if name not in idle for s in own]
-        found = edges(origin.manifest.methods[method].tune, winners)
+        found = edges(analysis.require_manifest().methods[method].tune, winners)
         warnings += [edge.sentence(method) for edge in found]
     return warnings
+
+
+def _finished(analysis: Analysis) -> dict[str, dict[str, list[Search]]]:
+    """The searches that have a winner, by the shown names of their method and dataset."""
+    datasets, methods = analysis.shown("dataset"), analysis.shown("method")
+    finished: dict[str, dict[str, list[Search]]] = defaultdict(lambda: defaultdict(list))
+    for dataset, searches in store.read_searches(analysis.require_origin().store).items():
+        for search in searches:
+            if dataset in datasets and search.method in methods and search.best is not None:
+                finished[methods[search.method]][datasets[dataset]].append(search)
+    return finished
+
+
+def _parameters(tune: dict[str, Any] | list[dict[str, Any]]) -> list[str]:
+    grids = tune if isinstance(tune, list) else [tune]
+    return list(dict.fromkeys(name for grid in grids for name in grid))
 
 
 def _is_idle(search: Search) -> bool:

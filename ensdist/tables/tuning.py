@@ -32,13 +32,11 @@ def tuned_table(tuned: pd.DataFrame, manifest: Manifest) -> Table:
         return Table(
             "Tuned values", caption, tuned, cells.sort_index(axis=1).rename_axis("Dataset")
         )
-    rows = []
-    for (method, dataset), own in texts.groupby(["method", "dataset"], sort=False):
-        by_fold = own.pivot(index=["repeat", "fold"], columns="parameter", values="value")
-        for parameter, values in by_fold.fillna("default").items():
-            repeats = values.groupby("repeat", dropna=False).agg(", ".join)
-            rows.append((method, dataset, parameter, "; ".join(repeats)))
-    cells = pd.DataFrame(rows, columns=["Method", "Dataset", "Parameter", "Chosen"])
+    keys = ["method", "dataset", "parameter"]
+    in_order = texts.sort_values(["repeat", "fold"])
+    by_repeat = in_order.groupby([*keys, "repeat"], dropna=False)["value"].agg(", ".join)
+    cells = by_repeat.groupby(keys).agg("; ".join).rename("chosen").reset_index()
+    cells = cells.rename(columns=str.capitalize)
     caption = f"The winner in each fold, with a semicolon between repeats; {n}."
     return Table("Tuned values", caption, tuned, cells.set_index("Method"), prose=True)
 

@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ensdist.algorithms import parse_label
+from ensdist.algorithms import ALGORITHMS, parse_label
 from ensdist.cube import DIAGNOSTICS, SCORE_DIMS, TRIAL_DIMS, Status, Variable
 from ensdist.metrics import METRICS
 from ensdist.paper import PAPER_METHODS
+from ensdist.protocol import Protocol, SplitsRecord
+from ensdist.store.manifest import DatasetRecord, Manifest, MethodRecord
 
 VARIABLES = (*(Variable(m.name, m.title, m.direction) for m in METRICS.values()), *DIAGNOSTICS)
 
@@ -46,6 +48,44 @@ def make_cube(methods=PAPER_METHODS, datasets=6, repeats=2, folds=5, seed=0, **a
     cube["status"] = xr.where(cube["kappa"].notnull(), Status.DONE, 0).astype("int8")
     assert cube["acc"].dims == SCORE_DIMS
     return cube
+
+
+def with_study(cube, datasets=None, methods=None, **protocol):
+    """The cube as `open_cube` would give it of a sound study, but for these fields of records."""
+    repeats, folds = cube.sizes["repeat"], cube.sizes["fold"]
+    splits = SplitsRecord(
+        kind="folds",
+        digests=[f"digest {repeat}" for repeat in range(repeats)],
+        identities=np.arange(repeats * folds).reshape(repeats, folds).tolist(),
+        test_ratio=1 / (folds - 1),
+        has_holdout=False,
+        sentence=f"The rows were split into {folds} folds.",
+    )
+    dataset = DatasetRecord(
+        fingerprint="f", rows=200, features=8, width=8, classes={"no": 110, "yes": 90}, missing=0,
+        grouped=False, source="made up", checksums={}, citation="", splits=splits,
+    )  # fmt: skip
+    records = {}
+    for (algorithm, base), name in cube["method"].to_series().items():
+        if name:
+            given = {"origin": algorithm, "params": {}, "tune": {}, "raw": False, "code": ""}
+            given |= {"is_own": algorithm not in ALGORITHMS} | (methods or {}).get(name, {})
+            records[name] = MethodRecord(algorithm=algorithm, base=base, **given)
+    changes = {name: dict((datasets or {}).get(name, {})) for name in cube["dataset"].values}
+    for change in changes.values():
+        change["splits"] = splits.model_copy(update=change.get("splits", {}))
+    manifest = Manifest(
+        name="made-up",
+        protocol=Protocol(repeats=repeats, folds=folds, **protocol).model_dump(),
+        analysis={},
+        datasets={name: dataset.model_copy(update=change) for name, change in changes.items()},
+        unavailable=[],
+        methods=records,
+        calibrations=cube["calibration"].values.tolist(),
+        versions={},
+    )
+    usual = {"name": manifest.name, "alpha": 0.05, "unavailable": [], "store": "nowhere"}
+    return cube.assign_attrs(usual | cube.attrs, study=manifest.model_dump_json())
 
 
 def mark(cube, status, **where):
