@@ -84,8 +84,10 @@ def with_study(cube, datasets=None, methods=None, **protocol):
         calibrations=cube["calibration"].values.tolist(),
         versions={},
     )
-    usual = {"name": manifest.name, "alpha": 0.05, "unavailable": [], "store": "nowhere"}
-    return cube.assign_attrs(usual | cube.attrs, study=manifest.model_dump_json())
+    origin = {"study": manifest.model_dump_json(), "store": "nowhere"}
+    usual = {"name": manifest.name, "alpha": 0.05, "unavailable": []}
+    cube = cube.assign({name: variable.assign_attrs(origin) for name, variable in cube.items()})
+    return cube.assign_attrs(usual | cube.attrs | origin)
 
 
 def mark(cube, status, **where):

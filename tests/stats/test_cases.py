@@ -45,7 +45,9 @@ def test_direction_and_column_order_change_nothing(test):
 
 def test_float_noise_breaks_no_tie_but_small_scores_still_differ():
     assert stats.mean_ranks(wide([[0.1 + 0.2, 0.3]])).tolist() == [1.5, 1.5]
-    assert stats.mean_ranks(wide([[2e-15, 1e-15, 1e12 + 0.5]])).index.tolist() == ["C", "A", "B"]
+    assert stats.mean_ranks(
+        wide([[2e-15, 1e-15, 1e12 + 0.5]]), lower_is_better=False
+    ).index.tolist() == ["C", "A", "B"]
 
 
 @pytest.mark.parametrize(

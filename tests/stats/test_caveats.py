@@ -17,7 +17,9 @@ def kinds(source, **selection):
     return [caveat.kind for caveat in stats.caveats(source, **selection)]
 
 
-@pytest.mark.parametrize("selection", [{}, {"metric": "rms", "calibration": "isotonic"}, {"datasets": ["d1"]}])
+@pytest.mark.parametrize(
+    "selection", [{}, {"metric": "rms", "calibration": "isotonic"}, {"datasets": ["d1"]}]
+)
 def test_a_sound_study_has_none(selection):
     assert stats.caveats(with_study(CUBE), **selection) == []
 
@@ -75,7 +77,11 @@ def test_a_narrow_result_of_the_corrected_test_is_called_doubtful():
         result = stats.compare(pd.DataFrame({"fold": range(5), "A": a, "B": 0.8}))
         return round(result.pairs["p"].item(), 3), ["doubtful" in note for note in result.notes]
 
-    assert [notes(lead) for lead in (0.01, 0.035, 0.08)] == [(0.399, []), (0.03, [True]), (0.002, [])]
+    assert [notes(lead) for lead in (0.01, 0.035, 0.08)] == [
+        (0.399, []),
+        (0.03, [True]),
+        (0.002, []),
+    ]
 
 
 def test_with_nothing_finished_the_caveat_is_the_reason():
@@ -105,14 +111,20 @@ def test_a_method_that_ranks_last_is_named_and_counted_truly():
     assert "N = 8 datasets, but 7 for BagET" in analysis.calibration_effect.attrs["finding"]
     caption = stats.fold_tests(analysis.scores, a="Bag", b="BagET").attrs["caption"]
     assert caption.endswith("N = 7 of 8 datasets. No test on d3, for lack of scores.")
-    assert "BagET lacks scores, that is a loss with no test" in stats.win_tie_loss(analysis.scores).attrs["caption"]
+    assert (
+        "BagET lacks scores, that is a loss with no test"
+        in stats.win_tie_loss(analysis.scores).attrs["caption"]
+    )
 
 
 def test_twins_are_paired_under_any_name_if_their_settings_agree():
     assert stats.base_effect(wide([[0.8, 0.9]] * 2, ["RF", "RFET"]))["et"].tolist() == ["RFET"]
     cube = make_cube(["Bag", "AdET", "RotET"])
     cube["method"].loc["Ad", "ET"] = "Bag on ET"
-    methods = {"Bag on ET": {"origin": "Bag"}, "RotET": {"origin": "Bag", "params": {"max_tries": 2}}}
+    methods = {
+        "Bag on ET": {"origin": "Bag"},
+        "RotET": {"origin": "Bag", "params": {"max_tries": 2}},
+    }
     effect = stats.base_effect(with_study(cube, methods=methods))
     assert effect[["et", "dt"]].to_numpy().tolist() == [["Bag on ET", "Bag"]]
 

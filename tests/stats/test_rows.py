@@ -61,7 +61,9 @@ def test_the_bootstrap_agrees_with_scipys():
     _, y, (a, b) = trial = split(1)
     theirs = scipy.stats.bootstrap(
         (y, a.labels, b.labels),
-        lambda y, a, b, axis: np.subtract(*(2 * (y * x).sum(axis) / (y + x).sum(axis) for x in (a, b))),
+        lambda y, a, b, axis: np.subtract(
+            *(2 * (y * x).sum(axis) / (y + x).sum(axis) for x in (a, b))
+        ),
         paired=True,
         method="percentile",
         rng=0,
@@ -80,7 +82,9 @@ def test_copies_of_rows_in_groups_and_repeats_of_the_split_are_no_new_evidence(m
     once = difference([trial], metric).error.item()
     assert difference([copied], metric, copies).error.item() == approx(once, rel=0.01)
     assert difference([copied], metric).error.item() < once / 1.9
-    assert difference([trial] * 10, metric).error.item() == approx(once, rel=0.15 * (metric == "rms"))
+    assert difference([trial] * 10, metric).error.item() == approx(
+        once, rel=0.15 * (metric == "rms")
+    )
 
 
 def test_a_tiny_test_set_gives_no_tiny_p():

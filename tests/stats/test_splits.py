@@ -64,7 +64,12 @@ def test_two_methods_get_no_p_below_the_chance_of_one_winning_throughout(n, leas
     table = wide([[0.9, 0.8 - i / 100] for i in range(n)])
     result = stats.compare(table, test="nemenyi")
     rival = stats.against_control(table, control="A", test="nemenyi").loc["B"]
-    found = [result.friedman.p, result.friedman.f_p, *result.pairs.loc[0, ["p", "p_raw"]], rival["p"]]
+    found = [
+        result.friedman.p,
+        result.friedman.f_p,
+        *result.pairs.loc[0, ["p", "p_raw"]],
+        rival["p"],
+    ]
     assert found == approx([least] * 5)
     assert not result.worse
     assert f"{n} datasets are too few" in result.notes[0]
