@@ -20,8 +20,8 @@ from ensdist.errors import InputError, suggest
 from ensdist.methods.method import Foreign, Method, MethodSpec
 from ensdist.methods.objects import Survey
 from ensdist.methods.sources import Source, gather, read_source
-from ensdist.protocol.settings import MAX_CANDIDATES, Protocol, derive_seed
-from ensdist.search import Point, Space, draw_candidates, parse_space
+from ensdist.protocol import Protocol, derive_seed
+from ensdist.search import MAX_CANDIDATES, Point, Space, draw_candidates, parse_space
 
 #: Nearly all code imports these, and upgrading them should not make every trial stale.
 _FOUNDATIONS = {"numpy", "pandas", "scipy"}

@@ -4,6 +4,7 @@ import hashlib
 import json
 import platform
 from contextlib import suppress
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -16,8 +17,7 @@ _LIBRARIES = ("scikit-learn", "numpy", "scipy", "numba", "pandas", "xarray", "za
 
 
 def manifest_of(study: ResolvedStudy) -> Manifest:
-    versions = {"ensdist": __version__, "python": platform.python_version()}
-    versions |= {library: metadata.version(library) for library in _LIBRARIES}
+    versions = dict(_own_versions())
     for method in study.methods.values():
         versions |= method.foreign.libraries if method.foreign else {}
     return Manifest(
@@ -73,6 +73,12 @@ def _method_record(study: ResolvedStudy, method: Method) -> MethodRecord:
         is_own=method.is_own,
         sizes=study.protocol.sizes if has_sizes else [],
     )
+
+
+@cache
+def _own_versions() -> dict[str, str]:
+    versions = {"ensdist": __version__, "python": platform.python_version()}
+    return versions | {library: metadata.version(library) for library in _LIBRARIES}
 
 
 def _processor() -> str:

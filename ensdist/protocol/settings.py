@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-MAX_CANDIDATES = 10_000
+from ensdist.search import MAX_CANDIDATES
+
 _NESTED_DEFAULTS = {"holdout": 0.0, "max_features": 0, "candidates": 20, "tune_metric": "auc"}
 
 

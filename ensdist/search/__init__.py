@@ -3,12 +3,13 @@
 The splits that score a candidate are the holdout, or inner splits of one training part.
 """
 
-from ensdist.search.candidates import DEFAULTS, Point, draw_candidates
+from ensdist.search.candidates import DEFAULTS, MAX_CANDIDATES, Point, draw_candidates
 from ensdist.search.space import Space, parse_space
 from ensdist.search.winners import Edge, choose_winner, edges
 
 __all__ = [
     "DEFAULTS",
+    "MAX_CANDIDATES",
     "Edge",
     "Point",
     "Space",

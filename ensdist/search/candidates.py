@@ -2,15 +2,15 @@
 
 import hashlib
 import json
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import count, islice, product
 from typing import Any
 
-from ensdist.search.space import Grid, Space, grid_size
+from ensdist.search.space import Space
 
 Point = dict[str, Any]
 
+MAX_CANDIDATES = 10_000
 #: The position of the candidate that sets nothing, and so has the estimator's defaults.
 DEFAULTS = -1
 #: Draws that repeat an earlier one are passed over, but a narrow distribution has only so many.
@@ -45,9 +45,9 @@ def draw_candidates(space: Space, budget: int, seed: int) -> dict[int, Point]:
     return chosen
 
 
-def _points(grid: Grid) -> Iterator[Point]:
-    """Every combination, the last parameter varying fastest."""
-    for indices in product(*(range(int(domain.size)) for domain in grid.values())):
+def _points(grid: Mapping[str, Any]) -> Iterator[Point]:
+    """Every combination of finite domains, the last parameter varying fastest."""
+    for indices in product(*(range(domain.size) for domain in grid.values())):
         yield {name: grid[name][index] for name, index in zip(grid, indices, strict=True)}
 
 
@@ -58,15 +58,17 @@ def _draws(space: Space, seed: int) -> Iterator[tuple[int, Point]]:
         grid = space.grids[which]
         shares = {name: _uniform(seed, number, name) for name in grid}
         point = {name: grid[name].quantile(share) for name, share in shares.items()}
-        if math.isinf(space.size) or space.size > 2**53:
+        if space.size > MAX_CANDIDATES:
             yield number, point
-            continue
-        position = 0
-        for name, domain in grid.items():
-            low = getattr(domain, "low", None)
-            index = int(shares[name] * domain.size) if low is None else point[name] - low
-            position = position * int(domain.size) + index
-        yield int(sum(map(grid_size, space.grids[:which]))) + position, point
+        else:
+            yield int(Space(space.grids[:which]).size) + _position(grid, shares), point
+
+
+def _position(grid: Mapping[str, Any], shares: Mapping[str, float]) -> int:
+    position = 0
+    for name, domain in grid.items():
+        position = position * domain.size + domain.index(shares[name])
+    return position
 
 
 def _uniform(*coordinates: str | int) -> float:

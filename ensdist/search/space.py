@@ -23,7 +23,10 @@ class Values:
         return self.values[index]
 
     def quantile(self, share: float) -> Any:
-        return self.values[int(share * self.size)]
+        return self.values[self.index(share)]
+
+    def index(self, share: float) -> int:
+        return int(share * self.size)
 
     def written(self) -> list[Any]:
         return list(self.values)
@@ -55,6 +58,9 @@ class Range:
         value = math.floor(value) if self.is_integer else float(f"{value:.6g}")
         return min(max(value, self.low), self.high)
 
+    def index(self, share: float) -> int:
+        return int(self.quantile(share) - self.low)
+
     def share(self, value: float) -> float:
         """Where a value lies, from 0 at the lower end to 1 at the upper."""
         if self.log:
@@ -72,9 +78,6 @@ class Distribution:
     source: Any
     size: float = math.inf
 
-    def __getitem__(self, index: int) -> Any:
-        raise IndexError("a distribution's values cannot be listed")
-
     def quantile(self, share: float) -> Any:
         if not hasattr(self.source, "ppf"):
             return np.asarray(self.source.rvs(random_state=int(share * 2**32))).tolist()
@@ -90,6 +93,8 @@ class Distribution:
         return {"distribution": f"{self.source.dist.name}({arguments})"}
 
 
+#: Its `quantile` turns a number between 0 and 1 into a draw. One of finite `size` can be indexed,
+#: and its `index` gives a draw's place among its values.
 Domain = Values | Range | Distribution
 Grid = Mapping[str, Domain]
 
@@ -103,7 +108,7 @@ class Space:
     @property
     def size(self) -> float:
         """The number of points, which may be infinite."""
-        return sum(map(grid_size, self.grids))
+        return sum(math.prod(domain.size for domain in grid.values()) for grid in self.grids)
 
     @property
     def parameters(self) -> list[str]:
@@ -121,10 +126,6 @@ class Space:
         """As a study file has it."""
         grids = [{name: domain.written() for name, domain in g.items()} for g in self.grids]
         return grids if len(grids) > 1 else next(iter(grids), {})
-
-
-def grid_size(grid: Grid) -> float:
-    return math.prod(domain.size for domain in grid.values())
 
 
 def parse_space(tune: Any) -> Space:
