@@ -1,4 +1,4 @@
-"""What `ensdist run` prints at its end: the mean scores, any failures, and what to type next."""
+"""What `ensdist run` prints at its end: the mean scores, their caveats, any failures, and what to type next."""
 
 import shlex
 
@@ -13,9 +13,13 @@ from ensdist.cli.status import show_failures
 from ensdist.cube import Status
 from ensdist.errors import InputError
 from ensdist.paper.published import published_means
+from ensdist.stats import by_method
+from ensdist.stats.analysis import Analysis
+from ensdist.stats.gaps import IncompleteError
 from ensdist.store import open_cube, read_failures
 from ensdist.study import ResolvedStudy
 from ensdist.tables import summary
+from ensdist.tables.study import name_positive_classes
 
 
 def show_results(store: str, study: ResolvedStudy, report_dir: str | None) -> bool:
@@ -24,6 +28,7 @@ def show_results(store: str, study: ResolvedStudy, report_dir: str | None) -> bo
     if (cube.status == Status.DONE).any():
         published = published_means([*study.datasets, *study.unavailable], study.methods)
         _show_means(cube, published if "none" in study.calibrations else None)
+        _show_limits(Analysis(by_method(cube)))
     failures = [
         failure
         for failure in read_failures(store, cube)
@@ -67,6 +72,18 @@ def _show_means(cube: xr.Dataset, published: pd.DataFrame | None) -> None:
         gaps = (means["none"] - published["none"]).abs().mean()
         listed = ", ".join(f"{metric} {gap:.3f}" for metric, gap in gaps.items())
         screen.print(f"Mean absolute difference from the paper, uncalibrated: {listed}")
+
+
+def _show_limits(analysis: Analysis) -> None:
+    """What the means are of, and what limits them. The limits of tests are left to `compare`."""
+    try:
+        caveats = analysis.scores.caveats
+    except IncompleteError:
+        caveats = tuple(analysis.caveats)
+    if sentence := name_positive_classes(analysis.require_manifest(), most=6):
+        click.echo(sentence)
+    for caveat in caveats:
+        click.echo(f"Note: {caveat}")
 
 
 def _cell(row: pd.Series, key: tuple[str, str], published: pd.DataFrame | None) -> str:

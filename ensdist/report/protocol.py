@@ -12,7 +12,7 @@ from ensdist.stats.flaws import filtered
 from ensdist.stats.splits import identities_of
 from ensdist.stats.wording import calibration_name
 from ensdist.store.manifest import Manifest, MethodRecord
-from ensdist.tables.study import positive_classes
+from ensdist.tables.study import name_positive_classes
 from ensdist.tables.tuning import describe_space
 
 Key = TypeVar("Key", bound=Hashable)
@@ -26,9 +26,8 @@ def describe_protocol(scores: Scores) -> Iterator[str]:
         return
     manifest = scores.origin.narrowed(scores.datasets, scores.methods)
     yield from _splits(manifest, scores)
-    if positive := _alike(positive_classes(manifest)):
-        labels = (f"{label!r} in {listing(names, most=_ALL)}" for label, names in positive.items())
-        yield f"The positive class was {'; '.join(labels)}."
+    if positive := name_positive_classes(manifest, most=_ALL):
+        yield positive
     yield from _preparation(manifest)
     yield from _trees(manifest)
     yield from _tuning(manifest)

@@ -1,14 +1,13 @@
 """Caveats that come from how a study was run, and that its scores alone do not show."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ensdist.phrases import count, listing
 from ensdist.stats.caveat import Caveat
 from ensdist.stats.scores import Scores
 from ensdist.stats.splits import identities_of
 from ensdist.stats.wording import OUTPUTS
-from ensdist.store.dependencies import known_faults
 from ensdist.store.manifest import Manifest
 
 #: From this share of one class, accuracy says more about the classes than about a method.
@@ -23,10 +22,10 @@ def study_caveats(scores: Scores) -> Iterator[Caveat]:
     if scores.origin is None:
         return
     manifest = scores.origin.narrowed(scores.datasets, scores.methods)
-    yield from _faults(manifest)
+    yield from _faults(scores.origin.faults, scores)
     yield from _filter(manifest)
     for dataset, record in manifest.datasets.items():
-        for warning in (*record.warnings, *getattr(record.splits, "warnings", ())):
+        for warning in (*record.warnings, *(record.splits.warnings if record.splits else ())):
             yield Caveat("data", _of_dataset(warning, dataset, scores.origin.stored(dataset)))
     yield from _repeated_splits(manifest)
     if scores.metric == "acc":
@@ -44,12 +43,17 @@ def filtered(manifest: Manifest) -> dict[int, list[str]]:
     return datasets
 
 
-def _faults(manifest: Manifest) -> Iterator[Caveat]:
-    for method, fault in known_faults(manifest).items():
+def _faults(faults: Mapping[tuple[str, str], str], scores: Scores) -> Iterator[Caveat]:
+    datasets = defaultdict(list)
+    for (dataset, method), fault in faults.items():
+        if dataset in scores.means.index and method in scores.means.columns:
+            datasets[method, fault].append(dataset)
+    for (method, fault), names in datasets.items():
+        where = f" on {listing(names, most=_NAMED)}" * (len(names) < len(scores.datasets))
         yield Caveat(
             "fault",
-            f"The scores of {method} come from an earlier ensdist and are wrong, in every metric: "
-            f"{fault}. Run the study again with --rerun-stale.",
+            f"The stored results of {method}{where} are known to be wrong: {fault}. Run the study "
+            "again with --rerun-stale.",
         )
 
 

@@ -1,8 +1,10 @@
 """The study behind some scores, and the names under which its methods and datasets are shown."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,8 @@ from ensdist import store
 from ensdist.algorithms import ALGORITHMS
 from ensdist.errors import InputError, suggest
 from ensdist.metrics import Predicted, calibrate
+from ensdist.store.dependencies import known_faults
+from ensdist.store.faults import first_release_fault
 from ensdist.store.manifest import Manifest
 
 Codes = NDArray[np.intp]
@@ -22,17 +26,35 @@ Codes = NDArray[np.intp]
 class Origin:
     """It takes and gives the names that are shown, which a renaming may have changed."""
 
-    manifest: Manifest
+    stored_manifest: Manifest
     #: The store's address.
     store: str
     #: A new name to the one that it replaced.
     old_names: Mapping[str, str]
 
+    @cached_property
+    def manifest(self) -> Manifest:
+        stored, names = self.stored_manifest, {old: new for new, old in self.old_names.items()}
+        parts = {key: _rekeyed(getattr(stored, key), names) for key in ("datasets", "methods")}
+        return stored.model_copy(update=parts)
+
+    @cached_property
+    def faults(self) -> dict[tuple[str, str], str]:
+        """By (dataset, method), what is known to be wrong with results of an earlier ensdist."""
+        of_algorithms, found = known_faults(self.manifest), {}
+        for dataset, method in product(self.manifest.datasets, self.manifest.methods):
+            names = self.stored(dataset), self.stored(method)
+            with suppress(InputError):  # the store has moved since its cube was opened
+                found[dataset, method] = of_algorithms.get(method) or first_release_fault(
+                    self.store, self.stored_manifest, *names
+                )
+        return {cell: fault for cell, fault in found.items() if fault}
+
     def stored(self, name: str) -> str:
         """The name that a method or a dataset has in the store."""
         return self.old_names.get(name, name)
 
-    @property
+    @cached_property
     def own_methods(self) -> list[str]:
         """The user's methods: those beside reused ones, or else those that are not built in."""
         records = self.manifest.methods
@@ -82,7 +104,7 @@ def origin_of(grid: xr.Dataset) -> Origin | None:
         return None
     # As `open_cube` gives them, these equal those of any other store, which would fool the cache.
     study, address = str(grid.attrs["study"]), str(grid.attrs["store"])
-    return Origin(_parse(study), address, grid.attrs.get("old_names", {}))
+    return _origin(study, address, tuple(grid.attrs.get("old_names", {}).items()))
 
 
 def renamed(grid: xr.Dataset, names: Mapping[str, str]) -> xr.Dataset:
@@ -98,18 +120,17 @@ def renamed(grid: xr.Dataset, names: Mapping[str, str]) -> xr.Dataset:
         if new in taken or not new.strip():
             raise InputError(f"{old!r} cannot be renamed {new!r}. Give it a name of its own.")
 
-    def rekeyed(values: Mapping[str, Any]) -> dict[str, Any]:
-        return {names.get(name, name): value for name, value in values.items()}
+    attrs = {key: _rekeyed(grid.attrs.get(key, {}), names) for key in ("test_ratio", "identities")}
+    shown = {dim: np.array([names.get(x, x) for x in labels[dim]], dtype=object) for dim in labels}
+    return grid.assign_coords(shown).assign_attrs(
+        attrs, old_names={new: old for old, new in names.items()}
+    )
 
-    attrs: dict[str, Any] = {"old_names": {new: old for old, new in names.items()}}
-    attrs |= {key: rekeyed(grid.attrs[key]) for key in {"test_ratio", "identities"} & {*grid.attrs}}
-    if origin := origin_of(grid):
-        parts = {key: rekeyed(getattr(origin.manifest, key)) for key in ("datasets", "methods")}
-        attrs["study"] = origin.manifest.model_copy(update=parts).model_dump_json()
-    shown = {dim: np.array([*rekeyed(dict.fromkeys(labels[dim]))], dtype=object) for dim in labels}
-    return grid.assign_coords(shown).assign_attrs(attrs)
+
+def _rekeyed(values: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+    return {names.get(name, name): value for name, value in values.items()}
 
 
 @lru_cache(maxsize=8)
-def _parse(text: str) -> Manifest:
-    return Manifest.model_validate_json(text)
+def _origin(study: str, address: str, old_names: tuple[tuple[str, str], ...]) -> Origin:
+    return Origin(Manifest.model_validate_json(study), address, dict(old_names))

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from ensdist.phrases import listing
 from ensdist.stats.wording import OUTPUTS, coverage
 from ensdist.store.manifest import Failure, Manifest
 from ensdist.tables.table import Table
@@ -39,6 +40,12 @@ def positive_classes(manifest: Manifest) -> dict[str, str]:
     """Of each dataset with two classes, the one that metrics such as sensitivity are about."""
     labels = {name: list(record.classes) for name, record in manifest.datasets.items()}
     return {name: classes[1] for name, classes in labels.items() if len(classes) == 2}
+
+
+def name_positive_classes(manifest: Manifest, *, most: int) -> str:
+    """A sentence, which is empty if no dataset has two classes."""
+    named = [f"{label!r} in {name}" for name, label in positive_classes(manifest).items()]
+    return f"The positive class is {listing(named, most=most)}." * bool(named)
 
 
 def checksums_table(manifest: Manifest) -> Table:

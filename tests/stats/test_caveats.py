@@ -42,7 +42,7 @@ def test_a_sound_study_has_none(selection):
         (
             {"methods": {"Logb": {"code": "Logb revision 2"}}},
             "fault",
-            "The scores of Logb come from an earlier ensdist",
+            "The stored results of Logb are known to be wrong: a floor",
             {"methods": ["Bag", "BagET", "Mine"]},
         ),
         (
