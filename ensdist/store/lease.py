@@ -153,7 +153,8 @@ class Lease:
         self.holder.outcome = outcome
         _ended.add(self.holder.token)
         if not self._try_to_end():
-            threading.Thread(target=self._keep_trying_to_end, daemon=True).start()
+            self.ending = threading.Thread(target=self._keep_trying_to_end, daemon=True)
+            self.ending.start()
 
     def _try_to_end(self) -> bool:
         with suppress(InputError):

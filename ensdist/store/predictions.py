@@ -17,6 +17,13 @@ from ensdist.store.scoring import stored_trials
 from ensdist.store.snapshot import Snapshot, reading
 from ensdist.store.trials import StoredTrial
 
+#: The variables of `open_predictions` that are loaded on use, with their dimensions after `repeat`.
+_PER_METHOD = {
+    "proba": ("row", "label"),
+    "predicted": ("row",),
+    "holdout_proba": ("test_fold", "holdout_row", "label"),
+}
+
 
 class NoPredictionsError(InputError):
     """A store has the scores of some trials, or plans them, but not their predictions."""
@@ -91,9 +98,10 @@ def open_predictions(store: StoreLike, dataset: str) -> xr.Dataset:
     -------
     xarray.Dataset
         `y(row)`, a position in `label`; `fold(repeat, row)`, -1 for rows that are not tested; the
-        out-of-fold `proba(algorithm, base, repeat, row, label)`; and each fold's view of the
-        holdout, `holdout_proba(algorithm, base, repeat, test_fold, holdout_row, label)`. A
-        probability that does not exist is NaN. The coordinate `source_row` is the row's position,
+        out-of-fold `proba(algorithm, base, repeat, row, label)`; `predicted(algorithm, base,
+        repeat, row)`, the position of the class that the model itself decided for; and each fold's
+        view of the holdout, `holdout_proba(algorithm, base, repeat, test_fold, holdout_row,
+        label)`. What does not exist is NaN. The coordinate `source_row` is the row's position,
         from 0, among the data rows of the file or frame; format 1 did not keep it.
     """
     return reading(store, lambda snapshot: _predictions(Contents(snapshot, dataset)))
@@ -133,25 +141,25 @@ def _predictions(dataset: Contents) -> xr.Dataset:
         "fold": (("repeat", "row"), rows.splits.test_folds),
     }
     methods = store.layout.method_names(store.manifest)
-    for name, inner in {"proba": ("row",), "holdout_proba": ("test_fold", "holdout_row")}.items():
-        dims = ("algorithm", "base", "repeat", *inner, "label")
+    for name, inner in _PER_METHOD.items():
+        dims = ("algorithm", "base", "repeat", *inner)
         shape = tuple(len(coords[dim]) for dim in dims)
-        load = partial(_probabilities, store.location.url, dataset.name, shape[2:])
+        load = partial(_load, store.location.url, dataset.name, name, shape[2:])
         lazy = indexing.LazilyIndexedArray(_ByMethod(methods, shape, load))
         variables[name] = dims, indexing.MemoryCachedArray(indexing.CopyOnWriteArray(lazy))
     return xr.Dataset(variables, coords | _of_rows(rows))
 
 
-def _probabilities(store: str, dataset: str, shape: tuple[int, ...], method: str) -> np.ndarray:
-    """Of the test rows or, if `shape` has room for the folds, of the holdout."""
+def _load(store: str, dataset: str, name: str, shape: tuple[int, ...], method: str) -> np.ndarray:
     values = np.full(shape, np.nan)
     for trial in read_trials(store, dataset, method) if method and values.size else ():
         if trial.repeat >= len(values):  # the store has grown since it was opened
             break
-        if values.ndim == 3:
-            values[trial.repeat, trial.rows] = trial.test.proba
-        else:
+        if name == "holdout_proba":
             values[trial.repeat, trial.fold] = trial.calibration.proba
+        else:
+            said = trial.test.proba if name == "proba" else trial.test.labels
+            values[trial.repeat, trial.rows] = said
     return values
 
 
