@@ -19,6 +19,7 @@ _SENTINELS = (-99_999, -9_999, -999)
 SAMPLE_ROWS = 300
 _MIN_ROWS = 10
 _DENSE_CELLS = 10_000_000
+UNQUOTE = "They were read with their quotes. If those are not meant, remove them."
 SPELL_ALIKE = "If they are one, spell them alike."
 
 
@@ -155,6 +156,8 @@ def _odd_levels(dataset: Dataset) -> Iterator[Finding]:
         if sum(DATE.fullmatch(word) is not None for word in words) > len(levels) / 2:
             remedy = "To have them read as days, write every one as 2024-01-31."
             yield Finding(f"{read_as}, but looks like dates.", remedy, feature)
+        elif quoted := in_single_quotes(levels):
+            yield Finding(f"has values in single quotes, such as {quoted}.", UNQUOTE, feature)
         elif 0 < len(words) < len(levels):
             remedy = f"If {words[0][:60]!r} marks a gap, list it under `missing`."
             yield Finding(f"{read_as}, some of which are numbers.", remedy, feature)
@@ -176,6 +179,12 @@ def _odd_numbers(dataset: Dataset) -> Iterator[Finding]:
         if not np.any((values > sentinel) & (values < sentinel / 2)):
             remedy = "If that marks a gap, list it under `missing`."
             yield Finding(f"holds {sentinel:.0f}, far below its other values.", remedy, feature)
+
+
+def in_single_quotes(labels: Sequence[str]) -> str | None:
+    """One of the labels, if most are in quotes that the reader did not take off."""
+    quoted = [text for text in labels if re.fullmatch("'.*'", text)]
+    return quoted[0][:60] if 2 * len(quoted) >= len(labels) > 0 else None
 
 
 def spelt_twice(labels: Sequence[str]) -> str | None:

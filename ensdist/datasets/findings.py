@@ -11,7 +11,9 @@ from ensdist.datasets.dataset import Dataset
 from ensdist.datasets.feature_findings import (
     SAMPLE_ROWS,
     SPELL_ALIKE,
+    UNQUOTE,
     examine_features,
+    in_single_quotes,
     spelt_twice,
 )
 from ensdist.datasets.finding import Finding
@@ -27,6 +29,8 @@ def examine(dataset: Dataset) -> list[Finding]:
     findings = examine_features(dataset)
     if twins := spelt_twice(dataset.classes) or _one_number_twice(dataset.classes):
         findings.append(Finding(f"{twins} are two classes.", SPELL_ALIKE))
+    if quoted := in_single_quotes(dataset.classes):
+        findings.append(Finding(f"The classes are in single quotes, such as {quoted}.", UNQUOTE))
     if dataset.groups is None and (repeats := _repeated_rows(dataset.X)):
         sign = f"{repeats:,} of {len(dataset.y):,} rows duplicate the features of another."
         remedy = "If they are copies, they inflate the scores: remove them, or set `groups`."

@@ -16,7 +16,7 @@ TARGET_NAME = re.compile(r"(?i)class|target|label|outcome|species|diagnosis")
 #: Up to this many distinct values, a column can pass for classes whatever its length.
 FEW_CLASSES = 20
 #: What a number may have or lack, and plainly be the same.
-_ORNAMENT = re.compile(r"^\+|^-(?=0(?:[.,]0*)?$)|[.,]0*$")
+_ORNAMENT = re.compile(r"^\+|^-(?=0(?:\.0*)?$)|\.0*$")
 
 
 def choose_target(table: Table, spec: DatasetSpec, set_aside: set[int]) -> int:
@@ -53,7 +53,7 @@ def read_labels(table: Table, column: int, spec: DatasetSpec) -> pd.Categorical:
         and isinstance(table.columns[column], pa.Array)
         and len(labels.categories)
     ):
-        labels = _told_apart(labels, cells.categories(column))
+        labels = _told_apart(labels, cells.categories(column), cells.decimal or ".")
     place = f"{table.source}: the target, {table.title(column)},"
     count = len(labels.categories)
     if count < 2:
@@ -84,9 +84,9 @@ def read_labels(table: Table, column: int, spec: DatasetSpec) -> pd.Categorical:
     return labels
 
 
-def _told_apart(numbers: pd.Categorical, typed: pd.Categorical) -> pd.Categorical:
+def _told_apart(numbers: pd.Categorical, typed: pd.Categorical, decimal: str) -> pd.Categorical:
     """1, +1 and 1.0 are plainly one number. 1.1 and 1.10, or 1 and 01, may be two codes."""
-    texts = (text.replace("\N{MINUS SIGN}", "-") for text in typed.categories)
+    texts = (text.replace("\N{MINUS SIGN}", "-").replace(decimal, ".") for text in typed.categories)
     plain = np.array([_ORNAMENT.sub("", text) for text in texts], object)
     labels = as_categories(np.where(numbers.isna(), None, plain[typed.codes]))
     return labels if len(labels.categories) > len(numbers.categories) else numbers

@@ -66,7 +66,8 @@ def guess_target(table: Table, spec: DatasetSpec) -> TargetGuess:
 def _likeliest(table: Table, spec: DatasetSpec, usual: int, possible: list[int]) -> int:
     """The usual choice, unless another column is plainly the class."""
     sure = [column for column in possible if _SURE_NAME.fullmatch(table.names[column])]
-    if sure and not (usual in possible and _LIKELY_WORD.search(table.names[usual])):
+    is_last_by_custom = "ARFF" in table.format or _LIKELY_WORD.search(table.names[usual])
+    if sure and not (usual in possible and is_last_by_custom):
         return sure[-1]
     if not isinstance(Cells(table, spec).values(usual), np.ndarray):
         return usual

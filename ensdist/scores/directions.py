@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from ensdist.metrics.table import METRICS
-from ensdist.scores.names import ERRORS, direction, is_resource, is_unnamed, words
+from ensdist.scores.names import ERRORS, direction, folded, is_resource, is_unnamed, words
 from ensdist.scores.reading import Reading, quoted
 
 _REMEDY = "Say which, with --lower-is-better or --higher-is-better."
@@ -21,7 +21,7 @@ def lead_metric(names: Sequence[str]) -> str:
     def order(name: str) -> tuple[bool, ...]:
         return (
             name != "acc",
-            name.casefold() not in ("accuracy", "percent_correct"),
+            folded(name) not in ("accuracy", "percentcorrect"),
             is_resource(name) or not {"train", "training", "rank"}.isdisjoint(words(name)),
             not (direction(name) or is_unnamed(name)),
             name not in METRICS,

@@ -1,6 +1,7 @@
 """Which columns of a table say whose a score is."""
 
 import re
+import shlex
 from collections.abc import Iterable, Mapping
 
 import pandas as pd
@@ -35,6 +36,7 @@ SUMMARY = re.compile(
     r"(mean|average|avg|median)(rank|ranks|score|accuracy|std|sd)?|total|rank|std|sd|stdev|stddev"
     r"|standarddeviation|wins|wtl|wintieloss"
 )
+_OTHER_KEYS = HEADERS.keys() - {"repeat", "status"}
 _SPLIT = re.compile(r"(?:(fold|split|cv)|run|rep|repeat|repetition|seed|resample|trial)(\d+)")
 _CLASSIFIER = re.compile(
     r"svm|svc|rf|k?nn|nb|lr|dt|lda|mlp|cart|c45|j48|xgb|lgbm|lightgbm|logreg|adaboost"
@@ -77,7 +79,7 @@ def chosen_roles(frame: pd.DataFrame, columns: Mapping[str, str]) -> dict[str, s
 
 
 def find_roles(frame: pd.DataFrame, chosen: Mapping[str, str]) -> dict[str, str]:
-    """The header of each role: as chosen, else by its name, else by what the first column holds."""
+    """The header of each role: as chosen, else by its name, else by what its column holds."""
     by_folded = {folded(h): h for h in reversed(frame.columns) if h not in chosen.values()}
     roles = dict(chosen)
     for role, usual in HEADERS.items():
@@ -88,11 +90,14 @@ def find_roles(frame: pd.DataFrame, chosen: Mapping[str, str]) -> dict[str, str]
     if not names_methods(roles):
         roles.pop("base", None)  # In a wide table, "base" is a method's name.
 
-    first = frame.columns[0]
-    if first not in roles.values():
-        role = _role_of_first(frame, roles)
-        if role is not None and role not in roles:
-            roles[role] = first
+    if (header := _unnamed_key(frame, roles)) and (role := _role_of(header, frame, roles)):
+        roles.setdefault(role, header)
+
+    # A seed that differs from fold to fold is a record of the run, and tells no rows apart.
+    others = [header for role, header in roles.items() if role in _OTHER_KEYS]
+    is_seed = "repeat" not in chosen and "seed" in folded(roles.get("repeat", ""))
+    if is_seed and others and not frame[others].apply(labels).duplicated().any():
+        del roles["repeat"]
     return roles
 
 
@@ -127,18 +132,29 @@ def _holds_scores(column: pd.Series) -> bool:
     return has_fractions(column) and not column.duplicated(keep=False).all()
 
 
-def _role_of_first(frame: pd.DataFrame, roles: Mapping[str, str]) -> str | None:
-    first, *others = (header for header in frame if header not in roles.values())
-    if not is_text(frame[first]):
-        is_key = role_of_columns(first) or (NAMELESS.fullmatch(folded(first)) and not roles)
+def _unnamed_key(frame: pd.DataFrame, roles: Mapping[str, str]) -> str | None:
+    """The column that may name the rows: the first, or else the only one that could."""
+    first = frame.columns[0]
+    if not roles and not is_text(frame[first]):
+        texts = [header for header in frame if is_text(frame[header])]
+        if len(texts) == 1 and labels(frame[texts[0]]).is_unique:
+            return str(texts[0])
+    return None if first in roles.values() else str(first)
+
+
+def _role_of(key: str, frame: pd.DataFrame, roles: Mapping[str, str]) -> str | None:
+    if not is_text(frame[key]):
+        is_key = role_of_columns(key) or (NAMELESS.fullmatch(folded(key)) and not roles)
         return "dataset" if is_key else None
-    rows = [row for row in labels(frame[first]).unique() if not SUMMARY.fullmatch(folded(row))]
-    others = [header for header in others if not is_text(frame[header])]
+    rows = [row for row in labels(frame[key]).unique() if not SUMMARY.fullmatch(folded(row))]
+    others = [h for h in frame if h not in (key, *roles.values()) and not is_text(frame[h])]
     if role := split_role(rows):
         return role
+    if _mostly(map(split_in, rows)):
+        raise _either(frame, key, "fold", "dataset")
     if _mostly(map(is_metric, rows)):
         return "metric"
-    if "dataset" in roles or names_methods(roles) or role_of_columns(first):
+    if "dataset" in roles or names_methods(roles) or role_of_columns(key):
         return "dataset"
     if "score" in roles or _mostly(map(names_scores, others)):
         return "method"
@@ -147,12 +163,16 @@ def _role_of_first(frame: pd.DataFrame, roles: Mapping[str, str]) -> str | None:
         _mostly(_CLASSIFIER.fullmatch(folded(name)) for name in names) for names in (rows, others)
     )
     if (rows_are_methods and not columns_are_methods) or _mostly(map(split_in, others)):
-        place = 0 if NAMELESS.fullmatch(folded(first)) else first
-        raise InputError(
-            f"The first column, with {rows[0] if rows else ''!r}, may name methods or datasets. "
-            f"Say which, with --column method={place} or --column dataset={place}."
-        )
+        raise _either(frame, key, "method", "dataset")
     return "dataset"
+
+
+def _either(frame: pd.DataFrame, key: str, one: str, other: str) -> InputError:
+    name = frame.columns.get_loc(key) if NAMELESS.fullmatch(folded(key)) else shlex.quote(key)
+    return InputError(
+        f"The column that starts with {labels(frame[key]).iloc[0]!r} may name {one}s or {other}s. "
+        f"Say which, with --column {one}={name} or --column {other}={name}."
+    )
 
 
 def _mostly(signs: Iterable[object]) -> bool:

@@ -6,10 +6,14 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from ensdist.scores.cells import is_text, labels
-from ensdist.scores.names import direction
+from ensdist.scores.names import direction, folded
 from ensdist.scores.reading import Reading
 
-_SPLIT_SCORE = re.compile(r"split(\d+)_test_(.+)")
+_SPLIT_SCORE = re.compile(r"(?i)split(\d+)[_ ]test[_ ](.+)")
+_PARAMETER = re.compile(r"(?i)param[_ ]?")
+_WEKA_HEADERS = """
+    Key_Run Key_Fold Key_Scheme_options Number_of_training_instances Number_of_testing_instances
+"""
 
 
 @dataclass(frozen=True)
@@ -25,20 +29,29 @@ class Layout:
 
 def recognise(frame: pd.DataFrame, reading: Reading) -> Layout:
     """The layout of the tool that wrote a table, if one did."""
-    headers = set(frame.columns)
-    if {"Key_Dataset", "Key_Scheme"} <= headers:
+    if weka := _respelt(frame, "Key_Dataset Key_Scheme", _WEKA_HEADERS):
         reading.say("The table is from Weka's Experimenter.")
-        return _weka(frame)
-    if {"task", "framework", "fold", "result"} <= headers:
+        return _weka(frame.rename(columns=weka))
+    if amlb := _respelt(frame, "task framework fold result", "constraint metric"):
         reading.say("The table is from automlbenchmark.")
-        return _automlbenchmark(frame, reading)
-    if {"task_id", "learner_id", "resampling_id"} <= headers:
+        return _automlbenchmark(frame.rename(columns=amlb), reading)
+    if mlr3 := _respelt(frame, "task_id learner_id resampling_id", "nr iteration iters"):
         reading.say("The table is from mlr3.")
-        return _mlr3(frame, reading)
-    if any(map(_SPLIT_SCORE.fullmatch, headers)) and any(h.startswith("param") for h in headers):
+        return _mlr3(frame.rename(columns=mlr3), reading)
+    if any(map(_SPLIT_SCORE.fullmatch, frame)) and any(map(_PARAMETER.match, frame)):
         reading.say("The table is scikit-learn's cv_results_.")
-        return _cv_results(frame, reading)
+        return _cv_results(frame.rename(columns=_respelt(frame, "params")), reading)
     return Layout(frame)
+
+
+def _respelt(frame: pd.DataFrame, needed: str, optional: str = "") -> dict[str, str]:
+    """A tool's own spelling of the table's headers, or nothing unless it has those needed."""
+    names = {folded(name): name for name in f"{needed} {optional}".split()}
+    typed = {folded(header): header for header in frame}
+    typed |= {plain: name for plain, name in names.items() if name in frame}
+    if not all(folded(name) in typed for name in needed.split()):
+        return {}
+    return {typed[plain]: name for plain, name in names.items() if plain in typed}
 
 
 def _weka(frame: pd.DataFrame) -> Layout:
@@ -49,7 +62,7 @@ def _weka(frame: pd.DataFrame) -> Layout:
     )
     counts = {"Number_of_training_instances": "n_train", "Number_of_testing_instances": "n_test"}
     frame = frame.rename(columns={old: new for old, new in counts.items() if new not in frame})
-    metrics = [name for name in _named_metrics(frame) if not re.match("Date_|Num|Key_", name)]
+    metrics = [name for name in _named_metrics(frame) if not re.match("(?i)date|num|key", name)]
     return Layout(frame, roles, metrics)
 
 
@@ -112,8 +125,8 @@ def _candidates(frame: pd.DataFrame) -> pd.Series:
         names = labels(frame["params"]).str.replace(r"(?:^\{|, )'(\w+)': ", r" \1=", regex=True)
         names = names.str.removesuffix("}").str.strip()
     else:
-        headers = [header for header in frame if header.startswith("param")]
-        pairs = [f"{header.removeprefix('param_')}=" + labels(frame[header]) for header in headers]
+        headers = [header for header in frame if _PARAMETER.match(header)]
+        pairs = [f"{_PARAMETER.sub('', header, 1)}=" + labels(frame[header]) for header in headers]
         names = pd.concat(pairs, axis=1).agg(" ".join, axis=1)
     count = names.groupby(names).cumcount() + 1
     return names.where(count == 1, names + " #" + count.astype(str))

@@ -60,6 +60,12 @@ def test_single_quotes_hold_separators_and_apostrophes_stay(read):
     assert read(loose, header=True).levels == {0: ("'90s", "'tis'", "O'Neil")}
 
 
+def test_single_quotes_that_stay_get_a_warning(read, warned):
+    assert read("w,kind\n" + "\"'1'\",\"'x'\"\n\"'2'\",\"'y'\"\n" * 2).classes == ("'x'", "'y'")
+    assert "column 'w' has values in single quotes" in warned()
+    assert "The classes are in single quotes" in warned()
+
+
 def test_a_question_mark_among_numbers_is_missing(read):
     dataset = read("x,kind\n1,a\n?,b\n3,a\n")
     np.testing.assert_array_equal(dataset.X[:, 0], [1, np.nan, 3])

@@ -47,6 +47,9 @@ def labels(grid, *dims):
         "dataset,A,A_std,B,B se,Time (s)|x,.5,.01,.25,.02,3.5|y,.75,.03,1,0,9.1",
         "dataset,A,B|x,.5,.25|y,.75,1|Std,.1,.3|W/T/L,1/0/1,1/0/1",
         "dataset,A_acc,A_log_loss,B_acc,B_log_loss|x,.5,9,.25,9|y,.75,9,1,9",
+        "B,A,|0.25(0.1),0.5(0.1),x|1.0(0.1),0.75(0.1),y",
+        "NR,Task Id,Learner Id,Resampling Id,Classif Acc|1,x,A,cv,.5|2,x,B,cv,.25|3,y,A,cv,.75|"
+        "4,y,B,cv,1",
         "Estimators:,A,B|x,.5,.25|y,.75,1",
         "dataset,method,fold 1,fold 2,mean|x,A,.4,.6,.5|x,B,.25,.25,.25|y,A,.5,1,.75|y,B,1,1,1",
         "dataset,algo,n_params,fit_time,test_f1|x,A,9,2,.5|x,B,7,1,.25|y,A,9,2,.75|y,B,7,1,1",
@@ -84,6 +87,17 @@ def test_folds_and_metrics_in_rows_are_of_one_dataset(read):
     metrics = read(",A,B|Log loss,.9,.3|Accuracy,.5,.75")
     assert means(metrics) == {"A": {"data": 0.5}, "B": {"data": 0.75}}
     assert metrics["Log loss"].attrs["direction"] == "lower"
+
+
+def test_rows_that_are_only_mostly_folds_are_refused(read):
+    with pytest.raises(InputError, match="--column fold=0 or --column dataset=0"):
+        read(",A,B|Fold 1,.5,.25|Fold 2,.7,.75|External,.6,.5")
+
+
+def test_a_seed_is_a_repeat_only_if_it_tells_rows_apart(read):
+    text = "method,fold,seed,acc|A,1,11,.5|A,2,12,.6|B,1,13,.7|B,2,14,.8"
+    assert (read(text).sizes["repeat"], read(text).attrs["metric"]) == (1, "acc")
+    assert read("method,seed,acc|A,1,.5|A,2,.6|B,1,.7|B,2,.8").sizes["repeat"] == 2
 
 
 def test_the_reading_gives_roles_omissions_and_directions(read):

@@ -30,6 +30,8 @@ HEAD_ROWS = 200
 COMMENT = ("#", "```")
 #: What pandas and R call a first column of row names.
 INDEX_NAMES = ("", "Unnamed: 0")
+#: A score such as 93.3(0.5) is no number, and yet no name.
+_WITH_SPREAD = re.compile(r"\d*[.,]\d+ *%? *(\(\d|±|\+/?-)")
 _BATCH_CELLS = 500_000
 
 
@@ -114,7 +116,7 @@ def _rows_above_table(head: Sequence[Row], needed: int) -> int:
     for position, (_, cells) in enumerate(head):
         is_full = filled[position] + (not cells[0]) >= most and _extent(cells) == needed
         if is_full and not (cells[0].startswith(COMMENT) and _is_comment(head, position)):
-            if _heads(head, position):
+            if _heads(head, position) and not any(map(_WITH_SPREAD.match, cells)):
                 return position
             break
     margin = min(next(n for n, cell in enumerate(row.cells) if cell) for row in head)
