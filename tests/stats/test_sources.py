@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from ensdist import stats
 from ensdist.cube import Status
 from ensdist.errors import InputError
+from ensdist.scores.guard import unguard
 from ensdist.tables import open_scores, summary, write_csv
-from ensdist.tables.csv import unguard
 from tests.stats.cubes import make_cube, mark
 
 MEANS = {"A": {"x": 0.5, "y": 0.75}, "B": {"x": 0.25, "y": 1.0}}
