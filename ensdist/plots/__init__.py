@@ -11,14 +11,20 @@ _HOMES = {
     "against_control": "intervals",
     "base_effect": "intervals",
     "bias_variance": "probabilities",
+    "by_size": "across",
+    "by_threshold": "decisions",
+    "by_trait": "across",
     "calibration_effect": "intervals",
+    "confusion": "decisions",
     "critical_difference": "diagram",
+    "curves": "decisions",
     "fit_cost": "cost",
     "kappa_error": "diversity",
     "leaderboard": "intervals",
     "method_styles": "palette",
     "relative_movement": "diversity",
     "reliability": "probabilities",
+    "score_intervals": "decisions",
 }
 
 __all__ = [*_HOMES]

@@ -8,7 +8,7 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -16,7 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager, get_font
 from matplotlib.textpath import text_to_path
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
 from ensdist.plots.palette import Style
 
@@ -68,6 +68,13 @@ class Sheet(Figure):
         for row, line in enumerate(lines):
             self.write(x, top - pitch * (row + 0.5), line, **style)
 
+    def write_in(self, axes: Axes, side: str, text: str) -> None:
+        """A remark in a lower corner of a panel."""
+        box = axes.get_position().transformed(self.transFigure - self.dpi_scale_trans)
+        x = box.x0 + 0.06 if side == "left" else box.x1 - 0.03
+        backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+        self.write(x, box.y0 + 0.12, text, ha=side, size=SMALL, bbox=backing)
+
     def panel(self, left: float, bottom: float, width: float, height: float) -> Axes:
         across, up = self.get_size_inches()
         axes = self.add_axes((left / across, bottom / up, width / across, height / up))
@@ -98,8 +105,12 @@ def small_multiples(
     *,
     columns: int = 4,
     footer: float = 0,
+    styles: Mapping[str, Style] | None = None,
 ) -> tuple[Sheet, list[Axes]]:
-    """A panel for each title, with `footer` inches left free below them."""
+    """A panel for each title, with `footer` inches left free below them.
+
+    Titles that are methods come with their `styles`.
+    """
     columns = min(columns, len(titles), max(2, int(6.6 / (widest(titles) + 0.5))))
     rows = math.ceil(len(titles) / columns)
     width = sheet_width(columns)
@@ -117,7 +128,8 @@ def small_multiples(
         panels.append(sheet.panel(x, y, pitch - gap, side))
         for axis in (panels[-1].xaxis, panels[-1].yaxis):
             axis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10], min_n_ticks=2))
-        sheet.write_lines(x, y + side + 0.04 + LINE * len(lines), lines)
+        look = emphasis(styles[titles[i]]) if styles else {}
+        sheet.write_lines(x, y + side + 0.04 + LINE * len(lines), lines, **look)
     sheet.write((left + gap + width) / 2, footer + 0.18, xlabel, ha="center")
     sheet.write(0.17, bottom + rows * step / 2, ylabel, rotation=90, ha="center", va="center")
     return sheet, panels
@@ -140,6 +152,26 @@ def marker(style: Style, size: float = 6) -> dict[str, Any]:
         "clip_on": False,
         "zorder": 3,
     }
+
+
+def emphasis(style: Style) -> dict[str, Any]:
+    """The keywords that make the name of a user's own method stand out."""
+    return {"bbox": {"facecolor": "#ffe49a", "linewidth": 0, "pad": 1.5}} if style.is_own else {}
+
+
+def log_axis(axes: Axes, low: float, high: float, *, most: int) -> None:
+    """Make the lower axis logarithmic, with at most so many round ticks."""
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    for steps in (range(1, 10), (1, 2, 5), (1, 3), (1,)):
+        ticks = [
+            x for power in powers for step in steps if low <= (x := step * 10.0**power) <= high
+        ]
+        if len(ticks) <= most:
+            break
+    axes.set(xscale="log", xlim=(low, high))
+    axes.xaxis.set_major_locator(FixedLocator(ticks[:: math.ceil(len(ticks) / most) or 1]))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    axes.xaxis.set_minor_locator(NullLocator())
 
 
 def widest(texts: Iterable[str], size: float = FONT) -> float:

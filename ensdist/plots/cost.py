@@ -4,10 +4,20 @@ from typing import Unpack
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from ensdist import stats
-from ensdist.plots.canvas import FAINT, FONT, INK, MARGIN, ROW, Sheet, marker, widest
+from ensdist.plots.canvas import (
+    FAINT,
+    FONT,
+    INK,
+    MARGIN,
+    ROW,
+    Sheet,
+    emphasis,
+    log_axis,
+    marker,
+    widest,
+)
 from ensdist.plots.palette import method_styles
 from ensdist.stats.selection import Selection
 from ensdist.stats.sources import Results
@@ -46,11 +56,7 @@ def fit_cost(source: Results, **selection: Unpack[Selection]) -> Figure:
     axes.step(front["seconds"], front["score"], where="post", color=INK, linewidth=1)
     for method, row in cost.iterrows():
         axes.plot(row["seconds"], row["score"], **marker(styles[method]))
-    fastest, slowest = cost["seconds"].min() / 2, cost["seconds"].max() * 2
-    axes.set(xscale="log", xlim=(fastest, slowest))
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if slowest < 500 * fastest else (1,)))
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
+    log_axis(axes, cost["seconds"].min() / 2, cost["seconds"].max() * 2, most=8)
     axes.ticklabel_format(axis="y", useOffset=False)
     axes.yaxis.set_inverted(scores.lower_is_better)
 
@@ -61,5 +67,6 @@ def fit_cost(source: Results, **selection: Unpack[Selection]) -> Figure:
     for (method, row), (x, y), level in zip(ordered.iterrows(), points, levels, strict=True):
         canvas.plot([x, left + width, names - 0.14], [y, y, level], color=FAINT, linewidth=0.5)
         canvas.plot(names - 0.14, level, **marker(styles[method]))
-        sheet.write(names, level, method, weight="bold" if row["pareto"] else "normal")
+        weight = "bold" if row["pareto"] else "normal"
+        sheet.write(names, level, method, weight=weight, **emphasis(styles[method]))
     return sheet

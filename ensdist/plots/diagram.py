@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ensdist import stats
-from ensdist.plots.canvas import INK, MARGIN, ROW, SMALL, Sheet, marker, widest
+from ensdist.plots.canvas import INK, MARGIN, ROW, SMALL, Sheet, emphasis, marker, widest
 from ensdist.plots.palette import method_styles
 from ensdist.stats.groups import Bar
 from ensdist.stats.sources import Source
@@ -70,7 +70,8 @@ def critical_difference(source: Source | stats.Comparison, **options: Any) -> Fi
         style = styles[method]
         canvas.plot([x_of(rank)] * 2 + [end], [axis, y, y], color=style.color, linewidth=0.9)
         canvas.plot(end, y, **marker(style))
-        sheet.write(end + side * 0.12, y, labels[method], ha="left" if side > 0 else "right")
+        align = "left" if side > 0 else "right"
+        sheet.write(end + side * 0.12, y, labels[method], ha=align, **emphasis(style))
     for bar in bars:
         _draw_bar(canvas, bar, x_of, axis - 0.12 - _BAR_ROW * bar.row)
     return sheet

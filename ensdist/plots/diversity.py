@@ -13,6 +13,7 @@ from ensdist.plots.canvas import (
     MUTED,
     ROW,
     Sheet,
+    emphasis,
     marker,
     sheet_width,
     small_multiples,
@@ -21,6 +22,7 @@ from ensdist.plots.canvas import (
 )
 from ensdist.plots.palette import Style, method_styles
 from ensdist.stats.effects import base_twins
+from ensdist.stats.origin import origin_of
 from ensdist.stats.sources import Results
 
 
@@ -88,7 +90,7 @@ def relative_movement(source: Results) -> Figure:
     """
     grid = stats.by_method(source)
     moves, styles = stats.relative_movement(grid), method_styles(grid)
-    twins = base_twins(grid)
+    twins = base_twins(grid, origin_of(grid))
     twins = twins[twins.index.isin(moves.index.unique("algorithm"))]
     sheet, panels = small_multiples(
         twins.index,
@@ -132,4 +134,4 @@ class _Legend:
             row, column = divmod(i, self._columns)
             x, y = MARGIN + 0.1 + self._pitch * column, self.height - self._step * (row + 0.5)
             canvas.plot(x, y, **marker(style))
-            sheet.write_lines(x + 0.12, y + ROW * len(lines) / 2, lines, ROW)
+            sheet.write_lines(x + 0.12, y + ROW * len(lines) / 2, lines, ROW, **emphasis(style))

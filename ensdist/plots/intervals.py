@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ensdist import stats
-from ensdist.plots.canvas import FAINT, MARGIN, MUTED, ROW, SMALL, Sheet, marker, widest
+from ensdist.plots.canvas import FAINT, MARGIN, MUTED, ROW, SMALL, Sheet, emphasis, marker, widest
 from ensdist.plots.palette import Style, method_styles
 from ensdist.stats.comparison import Test
 from ensdist.stats.folds import FoldTest
@@ -36,8 +36,9 @@ def leaderboard(
     board = stats.leaderboard(scores, alpha=alpha)
     remarks = [f"{rank:.2f}" for rank in board["rank"]]
     title = f"{capitalised(scores.title)}: mean ranks"
-    sheet, axes = rows(board.index, remarks, title, board.attrs["caption"], "mean rank (1 is best)")
-    _draw(axes, board, "rank", method_styles(scores))
+    caption, styles = board.attrs["caption"], method_styles(scores)
+    sheet, axes = rows(board.index, remarks, title, caption, "mean rank (1 is best)", styles)
+    draw_intervals(axes, board, "rank", styles)
     axes.set_xlim(len(board) + 0.3, 0.7)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     return sheet
@@ -115,7 +116,12 @@ def calibration_effect(
 
 
 def rows(
-    names: Sequence[str], remarks: Sequence[str], title: str, caption: str, xlabel: str
+    names: Sequence[str],
+    remarks: Sequence[str],
+    title: str,
+    caption: str,
+    xlabel: str,
+    styles: Mapping[str, Style],
 ) -> tuple[Sheet, Axes]:
     """Axes with a name left of each row and a remark right of it. Row 0 is at the top."""
     left, bottom, width, height = MARGIN + widest(names) + 0.1, 0.5, 4.6, ROW * len(names)
@@ -129,7 +135,7 @@ def rows(
     axes.hlines(range(len(names)), 0, 1, color=FAINT, linewidth=0.4, transform=across, zorder=0)
     for row, (name, remark) in enumerate(zip(names, remarks, strict=True)):
         y = bottom + height - ROW * (row + 0.5)
-        sheet.write(left - 0.1, y, name, ha="right")
+        sheet.write(left - 0.1, y, name, ha="right", **emphasis(styles[name]))
         sheet.write(right, y, remark, size=SMALL, color=MUTED)
     sheet.write(left + width / 2, 0.17, xlabel, ha="center")
     return sheet, axes
@@ -142,13 +148,16 @@ def differences(
     side = "left" if scores.lower_is_better else "right"
     xlabel = f"{first} minus {second}; {first} is better on the {side}"
     remarks = [format_p(p, named=True) for p in frame["p"]]
-    sheet, axes = rows(frame.index, remarks, title, frame.attrs["caption"], xlabel)
+    styles = method_styles(scores)
+    sheet, axes = rows(frame.index, remarks, title, frame.attrs["caption"], xlabel, styles)
     axes.axvline(0, color=MUTED, linewidth=0.8)
-    _draw(axes, frame, "difference", method_styles(scores))
+    draw_intervals(axes, frame, "difference", styles)
     return sheet
 
 
-def _draw(axes: Axes, frame: pd.DataFrame, estimate: str, styles: Mapping[str, Style]) -> None:
+def draw_intervals(
+    axes: Axes, frame: pd.DataFrame, estimate: str, styles: Mapping[str, Style]
+) -> None:
     for row, (method, values) in enumerate(frame.iterrows()):
         style = styles[method]
         axes.plot([values["low"], values["high"]], [row, row], color=style.color, linewidth=1.6)

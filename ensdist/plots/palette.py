@@ -1,27 +1,28 @@
 """One colour and one marker for each algorithm. Nothing here needs matplotlib."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 
-from ensdist.cube import ALGORITHMS
+from ensdist.algorithms import ALGORITHMS, parse_label
 from ensdist.stats import Scores, by_method
-from ensdist.stats.grid import families_of, method_family
+from ensdist.stats.grid import families_of
+from ensdist.stats.origin import origin_of
 from ensdist.stats.sources import Source
 
-# Both sets are made for colour-blind readers: CARTO's "Safe", after Paul Tol, for the paper's
-# algorithms, and Okabe and Ito's for users'. The first's sand and blues are darkened here, or they
-# would fade in greyscale, where the markers tell the algorithms apart.
-_PAPER_COLORS = (
-    "#332288", "#117733", "#CC6677", "#44AA99", "#AA4499", "#999933",
-    "#661100", "#888888", "#C09A3A", "#4FA8D8", "#4466AA", "#882255",
-)  # fmt: skip
+#: For users' methods: Okabe and Ito's colours, which are made for colour-blind readers.
 _USER_COLORS = ("#D55E00", "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#000000", "#56B4E9")
 #: Matplotlib's markers, and the nearest of Bokeh's.
 _MARKERS = {
     "o": "circle", "s": "square", "^": "triangle", "D": "diamond", "v": "inverted_triangle",
     "P": "plus", "X": "square_pin", "h": "hex", "p": "circle_cross", "<": "triangle_pin",
-    "*": "star", ">": "square_x",
+    "*": "star", ">": "square_x", "d": "diamond_cross", "H": "hex_dot", "8": "circle_x",
 }  # fmt: skip
+#: The colour and dashes of sensitivity, specificity, precision, and what a threshold aims at.
+RATE_LOOKS = (
+    ("#D55E00", "solid"), ("#0072B2", "dashed"), ("#009E73", "dotted"), ("#000000", "dashdot"),
+)  # fmt: skip
+#: Own methods stand out only among at least this many others for each of them.
+_OTHERS_EACH = 2
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Style:
     marker: str
     #: Methods on extremely randomised trees are drawn hollow.
     hollow: bool
+    #: Whether it is the user's own among many others, so that its name is highlighted.
+    is_own: bool = field(default=False, repr=False, compare=False)
 
     @property
     def fill(self) -> str:
@@ -37,7 +40,7 @@ class Style:
 
     @property
     def bokeh_marker(self) -> str:
-        return _MARKERS[self.marker]
+        return _MARKERS.get(self.marker, "circle")
 
 
 def method_styles(source: Source) -> dict[str, Style]:
@@ -55,23 +58,27 @@ def method_styles(source: Source) -> dict[str, Style]:
     >>> styles["RotET"]
     Style(color='#332288', marker='o', hollow=True)
     """
-    return _styles(
-        source.families if isinstance(source, Scores) else families_of(by_method(source))
-    )
+    if isinstance(source, Scores):
+        families, origin = source.families, source.origin
+    else:
+        grid = by_method(source)
+        families, origin = families_of(grid), origin_of(grid)
+    return _styles(families, origin.own_methods if origin else ())
 
 
 def styles_by_name(methods: Iterable[str]) -> dict[str, Style]:
     """The styles of methods of which only the names are known."""
-    return _styles({method: method_family(method) for method in methods})
+    return _styles({method: parse_label(method) for method in methods})
 
 
-def _styles(families: Mapping[str, tuple[str, str]]) -> dict[str, Style]:
+def _styles(families: Mapping[str, tuple[str, str]], own: Collection[str] = ()) -> dict[str, Style]:
     markers = list(_MARKERS)
-    looks = dict(zip(ALGORITHMS, zip(_PAPER_COLORS, markers, strict=True), strict=True))
+    looks = {name: (row.color, row.marker) for name, row in ALGORITHMS.items()}
     users = sorted({algorithm for algorithm, _ in families.values()} - set(ALGORITHMS))
     for i, algorithm in enumerate(users):
         looks[algorithm] = (_USER_COLORS[i % len(_USER_COLORS)], markers[i % len(markers)])
+    stands_out = len(families) - len(own) >= _OTHERS_EACH * len(own)
     return {
-        method: Style(*looks[algorithm], hollow=base == "ET")
+        method: Style(*looks[algorithm], hollow=base == "ET", is_own=stands_out and method in own)
         for method, (algorithm, base) in families.items()
     }

@@ -46,7 +46,9 @@ def reliability(
         "probabilities mean what they say."
     ) + several * " Grey lines are datasets; in the marked curve each has the same weight."
     labels = ("predicted probability", "observed frequency")
-    sheet, panels = small_multiples(methods, "Reliability", caption, *labels, columns=5)
+    sheet, panels = small_multiples(
+        methods, "Reliability", caption, *labels, columns=5, styles=styles
+    )
     for method, axes in zip(methods, panels, strict=True):
         axes.set(xlim=(0, 1), ylim=(0, 1), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
         if several:
@@ -84,7 +86,7 @@ def bias_variance(
         f"{coverage_of(parts)}. Solid: squared bias, with the labels' noise. Hatched: variance."
     )
     remarks = [f"{row.bias:.3f} + {row.variance:.3f}" for row in means.itertuples()]
-    sheet, axes = rows(means.index, remarks, "Bias and variance", caption, "error")
+    sheet, axes = rows(means.index, remarks, "Bias and variance", caption, "error", styles)
     colors = [styles[method].color for method in means.index]
     bars: dict[str, Any] = {
         "y": range(len(means)),

@@ -9,7 +9,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 from ensdist import plots, stats
-from ensdist.cube import PAPER_METHODS
+from ensdist.paper import PAPER_METHODS
 from ensdist.plots.palette import styles_by_name
 from tests.stats.cubes import make_cube, wide
 
