@@ -12,11 +12,11 @@ import subprocess
 import sys
 import time
 from statistics import median
+from urllib.parse import urlencode
 
 from bokeh.document import Document
 from bokeh.protocol import Protocol
 
-from ensdist.cube import METRICS
 from ensdist.explorer.page import Page
 from ensdist.explorer.views import TITLES
 from ensdist.explorer.watcher import Watcher
@@ -26,8 +26,8 @@ QUIET = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync"
 )
-# The address changes last, and then the new figures have to exist and be painted.
-DRAWN = """metric => location.search.includes(metric) &&
+# The server has to have answered, and then the new figures have to exist and be painted.
+DRAWN = """() => document.getElementById("view").ariaBusy === "false" &&
     [...Bokeh.documents[0].get_model_by_name("body").references()]
     .filter(model => model.type === "Plot")
     .every(model => Bokeh.index.find_one(model)?.has_finished())"""
@@ -46,13 +46,15 @@ def server_seconds(watcher: Watcher, view: str) -> list[tuple[float, float]]:
         {"missing": ["rank-last"]},
     ]
     document = Document()
-    page = Page(document, watcher, {"view": [view]})
+    query = {"view": [view]}
+    Page(document, watcher, query)
     document.to_json()
     document.on_change(lambda event: Protocol().create("PATCH-DOC", [event]).content_json)
     seconds = []
     for change in changes:
         wall, cpu = time.perf_counter(), time.thread_time()
-        page.choose(change)
+        query |= change
+        document.get_model_by_name("asked").value = urlencode(query, doseq=True)
         seconds.append((time.perf_counter() - wall, time.thread_time() - cpu))
     return seconds
 
@@ -72,10 +74,10 @@ def browser_seconds(store: str, chromium: str) -> dict[str, float]:
                 page.goto(f"{url}?view={view}")
                 page.wait_for_selector("#loading", state="detached")
                 seconds = []
-                for place, metric in enumerate(METRICS[1:], 1):
+                for place in range(1, 6):
                     start = time.perf_counter()
                     page.locator(".key-metric select").select_option(index=place)
-                    page.wait_for_function(DRAWN, arg=metric.name)
+                    page.wait_for_function(DRAWN)
                     seconds.append(time.perf_counter() - start)
                 medians[view] = median(seconds)
         return medians

@@ -1,13 +1,14 @@
 """What a view is made of. Text in a block is plain text: only `markup` makes HTML."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from bokeh.models import Plot
 
 from ensdist.errors import InputError
-from ensdist.explorer.choices import Menu
+from ensdist.explorer.choices import Checklist, Menu, Slider
+from ensdist.plots.palette import Style
 from ensdist.stats.gaps import IncompleteError
 from ensdist.tables.table import Table
 
@@ -51,6 +52,9 @@ class Listing:
 class Traceback:
     summary: str
     text: str
+    #: What stays the same while more trials fail in this way, so that an open one stays open.
+    identity: str
+    folded: bool = True
 
 
 @dataclass(frozen=True)
@@ -60,8 +64,19 @@ class Code:
     lines: Sequence[str]
 
 
-Block: TypeAlias = Text | Tiles | Menu | Chart | Listing | Traceback | Code
+Block: TypeAlias = Text | Tiles | Menu | Slider | Checklist | Chart | Listing | Traceback | Code
 Blocks: TypeAlias = Iterator[Block]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What all blocks of a page share."""
+
+    styles: Mapping[str, Style] = field(default_factory=dict)
+    #: The reader's choices in words, which every download carries.
+    choices: str = ""
+    #: The metric and the calibration, which end a download's name.
+    measure: str = ""
 
 
 def heading(text: str) -> Text:

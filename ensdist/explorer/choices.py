@@ -1,5 +1,10 @@
-"""A reader's choices, as the query of a URL holds them. Anyone may have typed that query."""
+"""A reader's choices, as the query of a URL holds them. Anyone may have typed that query.
 
+A control's HTML holds its options and its default, and not its value: `web/choices.js` reads that
+from the address bar, by the same rules as `Choices`.
+"""
+
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,7 +23,22 @@ class Menu:
     title: str
     #: Value to label.
     options: Mapping[str, str]
+    default: str
     value: str
+    #: The key of a menu that must differ from this one. Choosing its value swaps the two.
+    partner: str = ""
+    #: The keys that go back to their defaults when this one changes.
+    resets: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Slider:
+    """A choice of a number from 0 to 1."""
+
+    key: str
+    title: str
+    default: float
+    value: float
 
 
 @dataclass(frozen=True)
@@ -41,16 +61,19 @@ class Choices:
     >>> choices = Choices({"metric": ["f1"], "method": ["RF"]})
     >>> choices.some("method", "Methods", ["Bag", "RF"]).values
     ['RF']
-    >>> choices.one("metric", "Metric", ["acc", "auc"]).value, choices.honoured
-    ('acc', {'method': ['RF']})
+    >>> choices.one("metric", "Metric", ["acc", "auc"]).value
+    'acc'
     >>> choices.complaints
     ["Metric: 'f1' is not available here, so this shows acc."]
     """
 
     def __init__(self, query: Query) -> None:
-        #: The query without what was refused.
-        self.honoured = dict(query)
+        self._query = query
         self.complaints: list[str] = []
+
+    def asked(self, key: str) -> str | None:
+        """What the query says, whether or not it can be honoured."""
+        return self._query[key][-1] if self._query.get(key) else None
 
     def one(
         self,
@@ -62,12 +85,10 @@ class Choices:
         """One of the options; by default the first."""
         labels = dict(options) if isinstance(options, Mapping) else {name: name for name in options}
         default = default if default in labels else next(iter(labels))
-        value = self.honoured.get(key, [default])[-1]
-        if value not in labels:
-            del self.honoured[key]
+        value = self.asked(key)
+        if value is not None and value not in labels:
             self._complain(title, [value], f"so this shows {labels[default]}")
-            value = default
-        return Menu(key, title, labels, value)
+        return Menu(key, title, labels, default, value if value in labels else default)
 
     def number(
         self,
@@ -78,20 +99,28 @@ class Choices:
         allows: Callable[[float], bool],
     ) -> Menu:
         """One of the usual numbers, or any other that the query names and `allows` accepts."""
-        numbers = {*map(float, usual), default}
-        with suppress(KeyError, ValueError):
-            if allows(asked := float(self.honoured[key][-1])):
-                numbers.add(asked)
-                self.honoured[key] = [repr(asked)]
-        return self.one(key, title, {repr(x): f"{x:.15g}" for x in sorted(numbers)}, repr(default))
+        texts = {float(number): repr(float(number)) for number in (*usual, default)}
+        with suppress(ValueError):
+            if allows(float(asked := self.asked(key) or "")):
+                texts[float(asked)] = asked
+        return self.one(key, title, {texts[x]: f"{x:.15g}" for x in sorted(texts)}, texts[default])
+
+    def share(self, key: str, title: str, default: float) -> Slider:
+        """A number from 0 to 1."""
+        asked = self.asked(key)
+        if asked is not None and re.fullmatch(r"0(\.[0-9]+)?|1", asked):
+            return Slider(key, title, default, float(asked))
+        if asked is not None:
+            self._complain(title, [asked], f"so this shows {default:.3g}")
+        return Slider(key, title, default, default)
 
     def some(self, key: str, title: str, options: list[str]) -> Checklist:
         """Any of the options; by default all. A query says "none" with one empty value."""
-        asked = self.honoured.get(key, options)
+        asked = self._query.get(key, options)
         values = [name for name in options if name in asked]
         if unknown := [name for name in asked if name and name not in options]:
             self._complain(title, unknown, "so this shows " + ("the rest" if values else "all"))
-            self.honoured[key] = values = values or options
+            values = values or options
         return Checklist(key, title, options, values)
 
     def _complain(self, title: str, values: Sequence[str], outcome: str) -> None:

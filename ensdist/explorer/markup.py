@@ -2,17 +2,16 @@
 
 import io
 import re
-from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader
 
-from ensdist.explorer.blocks import Block
+from ensdist.explorer.blocks import Block, Setting
+from ensdist.explorer.choices import Menu
 from ensdist.explorer.watcher import Reading
 from ensdist.phrases import count
-from ensdist.plots.palette import Style
 from ensdist.tables import write_csv
 from ensdist.tables.table import Table
 
@@ -21,24 +20,31 @@ def asset(name: str) -> str:
     return (files("ensdist.explorer") / "web" / name).read_text(encoding="utf-8")
 
 
-def block_html(block: Block, styles: Mapping[str, Style]) -> str:
+def block_html(block: Block, setting: Setting) -> str:
     """By the macro that is named after the block's class."""
-    return str(getattr(_MACROS, type(block).__name__.lower())(block, styles))
+    return str(getattr(_MACROS, type(block).__name__.lower())(block, setting))
 
 
 def banner_html(store: str, reading: Reading) -> str:
     return str(_MACROS.banner(store, reading))
 
 
-def _csv_address(table: Table) -> str:
+def tabs_html(views: Menu) -> str:
+    return str(_MACROS.tabs(views))
+
+
+def _csv_address(table: Table, setting: Setting) -> str:
     """The file travels with the page, so a download holds the very numbers that are shown."""
+    # CSV has no place for a caption, so it heads a last column.
+    caption = f"{table.title}. {table.caption} {setting.choices}"
+    captions = [caption, *[""] * len(table.data)][: len(table.data)]
     text = io.StringIO()
-    write_csv(table.data, text)
+    write_csv(table.data.assign(caption=captions), text)
     return f"data:text/csv;charset=utf-8,{quote(text.getvalue(), safe=',')}"
 
 
-def _file_stem(title: str) -> str:
-    return re.sub(r"\W+", "-", title.lower())[:80].strip("-")
+def _file_stem(title: str, setting: Setting) -> str:
+    return re.sub(r"\W+", "-", f"{title[:80]} {setting.measure[:60]}".lower()).strip("-")
 
 
 _TEMPLATES = Environment(

@@ -5,11 +5,14 @@ from typing import Any
 
 import xarray as xr
 
-from ensdist import stats
 from ensdist.errors import InputError
+from ensdist.explorer.blocks import Setting
 from ensdist.explorer.choices import Checklist, Choices, Menu
 from ensdist.explorer.results import Results, count_trials
-from ensdist.stats.grid import metric_names
+from ensdist.phrases import listing
+from ensdist.stats.analysis import Analysis
+from ensdist.stats.grid import lead_metric, metric_names
+from ensdist.stats.selection import Selection
 from ensdist.stats.wording import ALPHA, calibration_name, capitalised
 
 _TESTS = {"auto": "Automatic", "nemenyi": "Nemenyi", "wilcoxon": "Wilcoxon-Holm"}
@@ -29,7 +32,7 @@ class Question:
         grid = results.grid
         metrics = {name: grid[name].attrs["long_name"] for name in metric_names(grid)}
         calibrations = {name: calibration_name(name) for name in grid["calibration"].values}
-        metric = choices.one("metric", "Metric", _labels(metrics))
+        metric = choices.one("metric", "Metric", _labels(metrics), lead_metric(grid))
         calibration = choices.one("calibration", "Calibration", _labels(calibrations), "none")
         test = choices.one("test", "Test", _TESTS)
         alpha = choices.number(
@@ -40,7 +43,7 @@ class Question:
         methods = choices.some("method", "Methods", grid["method"].values.tolist())
 
         self.controls: list[Menu | Checklist] = [
-            metric, calibration, missing, test, alpha, datasets, methods,
+            metric, calibration, missing, test, alpha, methods, datasets,
         ]  # fmt: skip
         self.metric, self.calibration = metric.value, calibration.value
         self.datasets, self.methods = datasets.values, methods.values
@@ -55,26 +58,36 @@ class Question:
             self.selection["missing"] = missing.value
 
     @cached_property
-    def part(self) -> xr.Dataset:
-        """The grid of the selected datasets and methods."""
+    def analysis(self) -> Analysis:
         for noun, names in (("dataset", self.datasets), ("method", self.methods)):
             if not names:
                 raise InputError(f"No {noun} is selected. Tick at least one on the left.")
-        part = self.results.grid.sel(self.narrowed)
-        return part.assign_attrs(unavailable=[]) if "dataset" in self.narrowed else part
+        return Analysis(self.results.grid, Selection(**self.selection), self.test, self.alpha)
+
+    @property
+    def part(self) -> xr.Dataset:
+        """The grid of the selected datasets and methods."""
+        return self.analysis.part
 
     @cached_property
     def trials(self) -> dict[str, int]:
         """How many of the selected trials are `done`, `pending` and `failed`."""
         return {str(kind): int(n) for kind, n in count_trials(self.part["status"]).items()}
 
-    @cached_property
-    def scores(self) -> stats.Scores:
-        return stats.select_scores(self.results.grid, **self.selection)
-
-    @cached_property
-    def comparison(self) -> stats.Comparison:
-        return stats.compare(self.scores, test=self.test, alpha=self.alpha)
+    @property
+    def setting(self) -> Setting:
+        choices = [f"Study: {self.results.manifest.name}."]
+        for control in self.controls:
+            if isinstance(control, Menu):
+                choices.append(f"{control.title}: {control.options[control.value]}.")
+            else:
+                names = (
+                    f"all {len(control.values)}"
+                    if control.is_whole
+                    else listing(control.values, most=60)
+                )
+                choices.append(f"{control.title}: {names}.")
+        return Setting(self.styles, " ".join(choices), f"{self.metric} {self.calibration}")
 
 
 def _labels(titles: dict[Any, str]) -> dict[str, str]:

@@ -1,18 +1,23 @@
 """What a store held at one moment, in memory."""
 
-from collections.abc import Hashable
+from collections import Counter
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ensdist import stats
+from ensdist import decision, stats
 from ensdist.cube import Status
+from ensdist.decision.memory import Memory
+from ensdist.decision.predictions import OutOfFold
 from ensdist.errors import InputError
+from ensdist.phrases import count, listing
 from ensdist.plots.palette import Style, method_styles
-from ensdist.store import has_predictions, open_predictions
+from ensdist.store import has_curves, has_predictions, open_curves, open_predictions
 from ensdist.store.manifest import Failure, Manifest
 
 
@@ -26,11 +31,39 @@ class Results:
     grid: xr.Dataset
     tuned: pd.DataFrame
     failures: list[Failure]
-    _summaries: dict[Hashable, pd.DataFrame | None] = field(default_factory=dict, init=False)
+    remember: Memory = field(default_factory=Memory, init=False)
 
     @cached_property
     def styles(self) -> dict[str, Style]:
         return method_styles(self.grid)
+
+    @cached_property
+    def address(self) -> str:
+        """The store, as a program in any folder finds it."""
+        path = Path(self.store).expanduser()
+        return str(path.absolute()) if path.exists() else self.store
+
+    @cached_property
+    def design(self) -> str:
+        """The methods, with any that were reused, and the splits."""
+        methods = self.manifest.methods.values()
+        studies = Counter(method.reused.study for method in methods if method.reused)
+        reused = listing(f"{n} reused from {study}" for study, n in studies.items())
+        planned = (self.grid["status"] != Status.NOT_PLANNED).any("method")
+        repeats, folds = planned.any("fold").sum("repeat"), planned.any("repeat").sum("fold")
+        return (
+            f"{count(self.grid.sizes['method'], 'method')}{f' ({reused})' * bool(reused)}, "
+            f"{_span(repeats, 'repeat')} of {_span(folds, 'fold')}"
+        )
+
+    @cached_property
+    def curves(self) -> xr.Dataset | None:
+        return open_curves(self.store) if has_curves(self.store) else None
+
+    def out_of_fold(self, dataset: str, calibration: str) -> OutOfFold:
+        """Those of the last two datasets that were looked at stay in memory."""
+        read = self.remember("read", lambda: lru_cache(2)(partial(decision.out_of_fold, self.grid)))
+        return read(dataset, calibration=calibration)
 
     def bias_variance(self, dataset: str) -> pd.DataFrame:
         """Of every method that has finished the dataset."""
@@ -50,15 +83,20 @@ class Results:
     def _summary(
         self, name: str, summarise: Any, dataset: str, methods: tuple[str] | None
     ) -> pd.DataFrame:
-        if (key := (name, dataset, methods)) not in self._summaries:
-            self._summaries[key] = (
-                summarise(open_predictions(self.store, dataset), methods=methods)
-                if has_predictions(self.store, dataset)
-                else None
-            )
-        if (summary := self._summaries[key]) is None:
-            raise InputError(f"The store holds no predictions for {dataset}, so it has no {name}.")
+        def compute() -> pd.DataFrame | None:
+            if not has_predictions(self.store, dataset, *(methods or ())):
+                return None
+            return summarise(open_predictions(self.store, dataset), methods=methods)
+
+        if (summary := self.remember((name, dataset, methods), compute)) is None:
+            subject = f"{methods[0]} on {dataset}" if methods else dataset
+            raise InputError(f"The store holds no predictions for {subject}, so it has no {name}.")
         return summary
+
+
+def _span(numbers: xr.DataArray, noun: str) -> str:
+    fewest, most = int(np.min(numbers)), int(np.max(numbers))
+    return f"{fewest} to " * (fewest < most) + count(most, noun)
 
 
 def count_trials(status: xr.DataArray, *dims: str) -> xr.Dataset:

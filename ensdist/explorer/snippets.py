@@ -20,20 +20,20 @@ def call(function: str, *arguments: str, **keywords: Any) -> str:
 def opening(question: Question) -> list[str]:
     return [
         "import ensdist",
-        "from ensdist import plots, stats",
+        "from ensdist import decision, plots, stats",
         "",
-        f"store = {question.results.store!r}",
+        f"store = {question.results.address!r}",
         "cube = ensdist.open_cube(store)",
     ]
 
 
 def scores(question: Question) -> str:
-    """Defines `scores`, as in `Question.scores`."""
+    """Defines `scores`, as in `Analysis.scores`."""
     return "scores = " + call("stats.select_scores", "cube", **question.selection)
 
 
 def comparison(question: Question) -> str:
-    """Defines `result` from `scores`, as in `Question.comparison`."""
+    """Defines `result` from `scores`, as in `Analysis.comparison`."""
     return "result = " + call("stats.compare", "scores", test=question.test, alpha=question.alpha)
 
 

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -7,7 +8,7 @@ from sklearn.datasets import load_iris
 
 import ensdist
 from tests.conftest import require
-from tests.explorer.stores import AWKWARD, DATASET, METHOD
+from tests.explorer.stores import AWKWARD, DATASET, METHOD, explorer
 
 QUIET = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
@@ -35,22 +36,29 @@ def store(made_once):
     study = ensdist.Study(
         datasets,
         ["Bag", "BagET", "CART", neighbours, {"name": METHOD, "estimator": AWKWARD}],
-        protocol={"trees": 8, "repeats": 2, "folds": 3},
+        protocol={"trees": 8, "repeats": 2, "folds": 3, "sizes": [1, 2, 4]},
         analysis={"alpha": 0.2},
         name="</title><i>a study</i>",
     )
     name = "it's a study.zarr"
-    folder = made_once("explorer", lambda folder: ensdist.run(study, folder / name, workers=1))
+    folder = made_once("explorer", lambda folder: ensdist.run(study, folder / name, workers=0))
     return str(folder / name)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     require(chromium, "Chromium on PATH")
     expect.set_options(timeout=PATIENCE_MILLISECONDS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=QUIET.split())
+
+
+@pytest.fixture(scope="package")
+def url(store):
+    """One server for all tests, started elsewhere with a relative path to the store."""
+    with explorer(Path(store).name, "--port", 0, cwd=Path(store).parent) as url:
+        yield url
 
 
 @pytest.fixture

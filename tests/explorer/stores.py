@@ -14,11 +14,13 @@ CLEAN = {"method": ["Bag", "CART", "BagET", "kNN"]}
 
 
 @contextmanager
-def explorer(*arguments):
+def explorer(*arguments, cwd=None):
     """The URL of a real `ensdist explore`, which must not have had anything to complain of."""
     command = [sys.executable, "-m", "ensdist", "explore", "--no-browser", *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as errors:
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as server:
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=errors, text=True, cwd=cwd
+        ) as server:
             try:
                 yield server.stdout.readline().strip()
             finally:

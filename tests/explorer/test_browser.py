@@ -4,7 +4,7 @@ import json
 import re
 import subprocess
 import sys
-from urllib.parse import parse_qs, urlencode, urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 import pandas as pd
 import pytest
@@ -16,51 +16,10 @@ from ensdist import stats
 from ensdist.explorer.views import TITLES
 from ensdist.store import read_tuned
 from tests.explorer.awkward import COMPLAINT
+from tests.explorer.browsing import cell, choose, column, expect_ranks, open_tab, visit
 from tests.explorer.stores import AWKWARD, CLEAN, DATASET, METHOD, explorer
 
-# Where a cell of the page's heat map is, once that has been drawn.
-PLACE_OF_CELL = """([row, column]) => {
-    const body = Bokeh.documents[0].get_model_by_name("body")
-    const plot = [...body.references()].find(model => model.type === "Plot")
-    const view = plot && Bokeh.index.find_one(plot)
-    if (!view?.has_finished()) return null
-    const data = plot.renderers[0].data_source.data, {left, top} = view.el.getBoundingClientRect()
-    const i = data.row.findIndex((name, i) => name === row && data.column[i] === column)
-    const {x_scale, y_scale} = view.frame
-    return [left + x_scale.compute(data.x[i]), top + y_scale.compute(data.y[i])]
-}"""
-
-
-@pytest.fixture(scope="module")
-def url(store):
-    with explorer(store, "--port", 0) as url:
-        yield url
-
-
-def visit(page, url, **query):
-    page.goto(f"{url}?{urlencode(query, doseq=True)}")
-    page.wait_for_selector("#loading", state="detached")
-
-
-def choose(page, key, label):
-    page.locator(f".key-{key} select").select_option(label=label)
-
-
-def open_tab(page, title):
-    page.get_by_role("button", name=title, exact=True).click()
-
-
-def cell(page, row, column):
-    return page.wait_for_function(PLACE_OF_CELL, arg=[row, column]).json_value()
-
-
-def column(page, table, position):
-    return page.get_by_role("table", name=table).locator(f"tbody tr > :nth-child({position})")
-
-
-def expect_ranks(page, ranks):
-    expect(column(page, "Mean ranks", 2)).to_have_text([f"{rank:.2f}" for rank in ranks.values()])
-    expect(column(page, "Mean ranks", 1)).to_have_text(list(ranks))
+pytestmark = pytest.mark.system
 
 
 def test_the_numbers_are_those_of_compare(page, url, store, command):
@@ -122,7 +81,7 @@ def test_the_leaderboard_sorts_and_a_figure_downloads(page, url, store):
 
     with page.expect_download() as download:
         page.get_by_role("button", name="PNG").first.click()
-    assert download.value.suggested_filename == "critical-difference-diagram.png"
+    assert download.value.suggested_filename == "critical-difference-diagram-acc-none.png"
     pixels = (255 * imread(download.value.path(), format="png")[..., :3]).round()
     assert (pixels == [0x11, 0x77, 0x33]).all(axis=-1).any(), "Bag's green is missing"
 
@@ -167,20 +126,21 @@ def test_the_matrix_leads_to_a_pair(page, url, store):
 
 
 def test_names_and_failures_stay_text_in_every_view(page, url):
-    visit(page, url, view="grid", on=DATASET, of=METHOD, a=METHOD, metric="<u>f1</u>")
+    visit(page, url, view="grid", on=DATASET, of=METHOD, a=METHOD, metric="<u>f2</u>")
     expect(page).to_have_title("</title><i>a study</i> - ensdist")
     expect(page.get_by_role("heading", name=f"{METHOD} on {DATASET}")).to_be_visible()
-    expect(page.locator(".caution")).to_contain_text("Metric: '<u>f1</u>' is not available")
+    expect(page.locator(".caution")).to_contain_text("Metric: '<u>f2</u>' is not available")
     page.mouse.move(*cell(page, DATASET, METHOD))
     expect(page.locator(".bk-tooltip-content")).to_contain_text(METHOD)
     expect(page.locator(".bk-tooltip-content")).to_contain_text(DATASET)
 
-    landmarks = ["Critical-difference", "Fold scores", "All pairs", "from DT", "Kappa", "Failures"]
+    landmarks = ["Critical-difference", "ROC curves", "Fold scores", "All pairs", "from DT"]
+    landmarks += ["Score against size", "Kappa", "Tuned values", "Failures"]
     for title, landmark in zip(TITLES.values(), landmarks, strict=True):
         open_tab(page, title)
         expect(page.get_by_role("heading", name=landmark).first).to_be_visible()
         expect(page.locator("#x, img, u")).to_have_count(0)
-    failure = page.locator(".failure").first
+    failure = page.locator(".failure").last
     failure.click()
     expect(failure.locator("pre")).to_be_visible()
     expect(failure.locator("pre")).to_contain_text(f"RuntimeError: {COMPLAINT}")
@@ -209,7 +169,7 @@ def test_a_study_is_watched_from_before_its_start_to_its_end(page, tmp_path):
             f"methods = [{{name = 'NB', estimator = '{AWKWARD}', params = {{gate = '{gate}'}}}}]\n"
             "protocol = {repeats = 1, folds = 3}"
         )
-        arguments = ["run", study, "--store", store, "--workers", "1"]
+        arguments = ["run", study, "--store", store, "--workers", "0"]
         return subprocess.Popen([sys.executable, "-m", "ensdist", *arguments])
 
     with explorer(store, "--port", 0, "--wait") as url:
@@ -217,6 +177,7 @@ def test_a_study_is_watched_from_before_its_start_to_its_end(page, tmp_path):
         expect(page.get_by_text("There are no results yet")).to_be_visible()
         assert not store.exists()
         assert start("iris").wait() == 0
+        expect(page.get_by_role("heading", name="ROC curves")).to_be_visible()
         expect(page.locator(".finding")).to_contain_text("NB has a mean accuracy")
 
         with start("iris", "wine") as run:

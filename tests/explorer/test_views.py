@@ -16,7 +16,7 @@ from ensdist.explorer.page import Page
 from ensdist.explorer.question import Question
 from ensdist.explorer.views import TITLES, compose
 from ensdist.explorer.watcher import Watcher
-from ensdist.store.predictions import predictions_prefix
+from ensdist.store.merging import pack
 from tests.explorer.stores import CLEAN, DATASET, METHOD
 
 
@@ -35,7 +35,7 @@ def show(watcher, view, **query):
     blocks = compose(view, question)
     for block in blocks:
         if isinstance(block, Chart | Listing | Text | Code):
-            assert "<b id" not in block_html(block, question.styles)
+            assert "<b id" not in block_html(block, question.setting)
     return blocks
 
 
@@ -112,37 +112,42 @@ def test_no_view_is_silent_about_gaps(watcher, view):
     assert "complete" not in words(show(watcher, view, **CLEAN))
 
 
-@pytest.mark.parametrize(
-    ("query", "view", "sentence"),
-    [
-        ({"dataset": ["iris"]}, "ranking", "holds for iris alone"),
-        ({"method": ["CART"]}, "head-to-head", "needs two methods"),
-        ({"dataset": ["iris"], "method": ["kNN"]}, "effects", "No algorithm has scores on both"),
-        ({"dataset": ["wine"], "method": [METHOD]}, "grid", "No trial of this selection is done"),
-        ({"on": ["wine"], "of": [METHOD]}, "grid", "No fold has a score"),
-        ({"missing": ["rank-last"], "a": [METHOD]}, "ranking", "ranks last on that dataset"),
-        (
-            {"missing": ["rank-last"], "dataset": ["wine"], "a": [METHOD]},
-            "head-to-head",
-            "not both",
-        ),
-        (
-            {"dataset": ["iris", "wine"], "missing": ["drop-method"]},
-            "ranking",
-            "left out the method",
-        ),
-        ({"dataset": [""]}, "progress", "No dataset is selected"),
-    ],
-)
+NARROW = [
+    ({"dataset": ["iris"]}, "ranking", "holds for iris alone"),
+    ({"method": ["CART"]}, "head-to-head", "needs two methods"),
+    ({"dataset": ["iris"], "method": ["kNN"]}, "effects", "No algorithm has scores on both"),
+    ({"dataset": ["wine"], "method": [METHOD]}, "grid", "No trial of this selection is done"),
+    ({"on": ["wine"], "of": [METHOD]}, "grid", "No fold has a score"),
+    ({"missing": ["rank-last"], "a": [METHOD]}, "ranking", "ranks last on that dataset"),
+    (
+        {"missing": ["rank-last"], "dataset": ["wine"], "a": [METHOD]},
+        "head-to-head",
+        "not both",
+    ),
+    (
+        {"dataset": ["iris", "wine"], "missing": ["drop-method"]},
+        "ranking",
+        "left out the method",
+    ),
+    ({"dataset": [""]}, "progress", "No dataset is selected"),
+]
+
+
+@pytest.mark.parametrize(("query", "view", "sentence"), NARROW)
 def test_narrow_selections_are_explained(watcher, query, view, sentence):
-    shown = {name: show(watcher, name, **query) for name in TITLES}
-    assert sentence in words(shown[view])
+    assert sentence in words(show(watcher, view, **query))
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("query", [query for query, _, _ in NARROW])
+def test_every_view_has_something_to_say_of_a_narrow_selection(watcher, query):
+    assert all(show(watcher, view, **query) for view in TITLES)
 
 
 @pytest.mark.parametrize(
     ("key", "value", "outcome"),
     [
-        ("metric", "f1", "so this shows Accuracy"),
+        ("metric", "f2", "so this shows Accuracy"),
         ("calibration", "platt", "so this shows Uncalibrated"),
         ("test", "", "so this shows Automatic"),
         ("dataset", "gone", "so this shows all"),
@@ -158,13 +163,13 @@ def test_a_bad_value_in_the_url_gets_the_default(watcher, key, value, outcome):
     assert "All pairs" in charts(blocks)
 
 
-def test_a_complaint_goes_with_the_next_choice(watcher):
+def test_a_page_draws_what_it_is_asked(watcher):
     document = Document()
-    page = Page(document, watcher, {"view": ["nowhere"], "method": ["Bag", "CART", "gone"]})
+    Page(document, watcher, {"view": ["nowhere"], "method": ["Bag", "CART", "gone"]})
     top = document.get_model_by_name("body").children[0].text
     assert "so this shows Ranking" in top and "so this shows the rest" in top
-    page.choose({"metric": ["auc"]})
-    assert document.get_model_by_name("address").value == "method=Bag&method=CART&metric=auc"
+    document.get_model_by_name("asked").value = "method=Bag&method=CART"
+    assert document.get_model_by_name("drawn").value == "method=Bag&method=CART"
     assert "not available" not in document.get_model_by_name("body").children[0].text
 
 
@@ -203,15 +208,16 @@ def test_a_study_that_has_only_begun_ranks_nothing(copy):
     status = zarr.open_array(copy / "status")
     status[..., 1:] = np.minimum(status[..., 1:], Status.PENDING)
     watcher = Watcher(str(copy))
-    for view in TITLES.keys() - {"progress"}:
+    for view in TITLES.keys() - {"progress", "tuning"}:
         assert "too little to compare" in words(show(watcher, view))
     assert not tables(show(watcher, "ranking"))
     assert "over 2 of 6 folds" in words(show(watcher, "grid"))
 
 
-def test_a_store_of_scores_alone_says_what_it_cannot_show(copy):
-    shutil.rmtree(copy / predictions_prefix(0))
-    watcher = Watcher(str(copy))
+def test_a_store_of_scores_alone_says_what_it_cannot_show(store, tmp_path):
+    pack([store], tmp_path / "scores.zip", predictions=False)
+    watcher = Watcher(str(tmp_path / "scores.zip"))
+    assert "holds scores only" in words(show(watcher, "one-dataset"))
     blocks = show(watcher, "grid")
     assert "no reliability diagram" in words(blocks)
     assert len(tables(blocks)["Fold scores as a table"]) == 6

@@ -12,16 +12,24 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+from bokeh.core.properties import field
+from bokeh.events import DoubleTap
 from bokeh.models import (
     BasicTicker,
+    BoxZoomTool,
     ColumnDataSource,
+    CustomJS,
     CustomJSTickFormatter,
     FixedTicker,
     Grid,
     HoverTool,
+    Legend,
+    LegendItem,
     LinearAxis,
+    LogAxis,
     PlainText,
     Plot,
+    PrintfTickFormatter,
     Range1d,
     Scatter,
     Slope,
@@ -39,7 +47,9 @@ BETTER, WORSE = "#1f5fae", "#c8551b"
 FONT = "system-ui, sans-serif"
 #: The height of a row that holds a name, in pixels.
 ROW = 23
+OWN = "\N{BLACK STAR}"
 _LONGEST_NAME = 26
+_LEGEND_ROWS = 28
 _AXIS: dict[str, Any] = {
     "axis_label_text_font": FONT,
     "axis_label_text_font_size": "12px",
@@ -109,6 +119,12 @@ def shorten(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
 
 
+def captions(names: Iterable[str], styles: Mapping[str, Style] | None) -> list[str]:
+    """Names for an axis or a legend, on which type cannot be bold: own methods get a star."""
+    own = {name for name, style in (styles or {}).items() if style.is_own}
+    return [f"{OWN} " * (name in own) + shorten(name) for name in names]
+
+
 def looks(styles: Iterable[Style]) -> dict[str, list[str]]:
     """The columns that `mark` needs."""
     own = list(styles)
@@ -132,9 +148,43 @@ def hover(plot: Plot, renderer: Any, tips: Mapping[str, str]) -> None:
     plot.add_tools(HoverTool(renderers=[renderer], tooltips=list(tips.items())))
 
 
+def zoom(plot: Plot) -> None:
+    """A drag zooms in, and a double click out."""
+    plot.add_tools(BoxZoomTool())
+    plot.js_on_event(DoubleTap, CustomJS(code="cb_obj.origin.reset.emit()"))
+
+
 def rule(plot: Plot, dimension: Any, at: float = 0) -> None:
     """A line across the figure's "width" or "height"."""
     plot.add_layout(Span(location=at, dimension=dimension, line_color=MUTED, level="underlay"))
+
+
+def log_axis(plot: Plot, label: str, span: Extent) -> None:
+    """The lower axis of a figure that has `x_scale=LogScale()`."""
+    # Bokeh's own ticks are evenly spaced on an axis of under two decades, and crowd at one end.
+    steps = [1, 2, 5] if span[1] < 500 * span[0] else [1]
+    ticker = FixedTicker(ticks=[step * 10.0**power for power in range(-6, 9) for step in steps])
+    formatter = PrintfTickFormatter(format="%g")
+    label = f"{label}, on a logarithmic scale"
+    number_axis(plot, "below", label, LogAxis, ticker=ticker, formatter=formatter)
+
+
+def legend(renderer: Any, n_entries: int, column: str = "label") -> Legend:
+    """An entry for each different value in a column of the renderer's source."""
+    return Legend(
+        items=[LegendItem(label=field(column), renderers=[renderer])],
+        ncols=1 + (n_entries - 1) // _LEGEND_ROWS,
+        location="top",
+        label_text_font=FONT,
+        label_text_font_size="12px",
+        label_text_color=INK,
+        label_height=14,
+        glyph_height=14,
+        spacing=0,
+        padding=4,
+        margin=4,
+        border_line_color=None,
+    )
 
 
 def diagonal(plot: Plot) -> None:

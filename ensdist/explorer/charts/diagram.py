@@ -12,11 +12,11 @@ from ensdist.explorer.charts.canvas import (
     MUTED,
     ROW,
     canvas,
+    captions,
     hover,
     looks,
     mark,
     name_axis,
-    shorten,
 )
 from ensdist.plots.palette import Style
 from ensdist.stats import Comparison
@@ -36,7 +36,8 @@ def critical_difference(result: Comparison, styles: Mapping[str, Style]) -> Plot
     ticks = (str(rank) * ((rank - 1) % math.ceil(k / 25) == 0) for rank in range(1, k + 1))
     name_axis(plot, "above", ticks, 1, bounds=(1, k), axis_line_color=MUTED, major_tick_out=5)
 
-    labels = [f"{shorten(name)} ({rank:.2f})" for name, rank in ranks.items()]
+    names = captions(ranks.index, styles)
+    labels = [f"{name} ({rank:.2f})" for name, rank in zip(names, ranks, strict=True)]
     name_axis(plot, "right", labels[:half])
     name_axis(plot, "left", reversed(labels[half:]))
     rows = [place if place < half else k - 1 - place for place in range(k)]

@@ -1,23 +1,20 @@
-"""Scatter plots whose points are methods or datasets. A drag zooms, and a double click resets."""
+"""Scatter plots whose points are methods or datasets."""
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
-from bokeh.core.properties import field
-from bokeh.events import DoubleTap
+from bokeh.core.properties import value
 from bokeh.models import (
-    BoxZoomTool,
     ColumnDataSource,
-    CustomJS,
-    FixedTicker,
     Legend,
-    LegendItem,
-    LogAxis,
     LogScale,
     Plot,
-    PrintfTickFormatter,
+    Segment,
     Step,
+    Text,
 )
+from numpy.typing import NDArray
 
 from ensdist.explorer.charts.canvas import (
     BETTER,
@@ -26,20 +23,25 @@ from ensdist.explorer.charts.canvas import (
     MUTED,
     WORSE,
     canvas,
+    captions,
     diagonal,
     extent,
     hover,
+    legend,
+    log_axis,
     looks,
     mark,
     number_axis,
     plane,
     rule,
     shorten,
+    zoom,
 )
 from ensdist.plots.palette import Style
 
 _HEIGHT = 460
-_LEGEND_ROWS = 22
+#: The lines of text that fit into that height.
+_LINES = 28
 _OUTCOMES = {
     "win": Style(BETTER, "^", hollow=False),
     "tie": Style(MUTED, "o", hollow=True),
@@ -53,9 +55,9 @@ def duel(tests: pd.DataFrame, a: str, b: str) -> Plot:
     plot = plane(_HEIGHT, span, shorten(b), span, shorten(a))
     diagonal(plot)
     tips = {"Dataset": "@dataset", "First": "@a{0.0000}", "Second": "@b{0.0000}", "p": "@p{0.000}"}
-    legend = _points(plot, tests, "b", "a", "outcome", _OUTCOMES, tips)
-    legend.location = "top_left"
-    plot.add_layout(legend)
+    key = _points(plot, tests.dropna(subset=["a", "b"]), "b", "a", "outcome", _OUTCOMES, tips)
+    key.location = "top_left"
+    plot.add_layout(key)
     return plot
 
 
@@ -81,25 +83,55 @@ def movement(moves: pd.DataFrame, styles: Mapping[str, Style]) -> Plot:
 
 def cost(frame: pd.DataFrame, styles: Mapping[str, Style], sign: int) -> Plot:
     """From `stats.fit_cost`. Better is up, whichever `sign` makes a score higher for better."""
-    seconds = (frame["seconds"].min() / 2, frame["seconds"].max() * 2)
-    plot = canvas(_HEIGHT, seconds, extent(frame["score"])[::sign], x_scale=LogScale())
-    # Bokeh's own ticks are evenly spaced on an axis of under two decades, and crowd at one end.
-    steps = [1, 2, 5] if seconds[1] < 200 * seconds[0] else [1]
-    ticks = {
-        "ticker": FixedTicker(
-            ticks=[step * 10.0**power for power in range(-6, 7) for step in steps]
-        ),
-        "formatter": PrintfTickFormatter(format="%g"),
-    }
-    number_axis(plot, "below", "seconds a fit, on a logarithmic scale", LogAxis, **ticks)
+    front = frame.loc[frame["pareto"], ["seconds", "score"]]
+    heights = sign * _spread(sign * front["score"].to_numpy(), np.ptp(extent(frame["score"])))
+    fastest, slowest = frame["seconds"].min() / 1.5, frame["seconds"].max() * 1.5
+    names = captions(front.index, styles)
+    # Room on the left for the names. Of a narrow figure's width, a letter takes about 1.5%.
+    room = min(0.015 * (max(map(len, names)) + 3), 0.4)
+    seconds = (fastest / (slowest / fastest) ** (room / (1 - room)), slowest)
+    scores = extent([*frame["score"], *heights])[::sign]
+    plot = canvas(_HEIGHT, seconds, scores, x_scale=LogScale())
+    log_axis(plot, "seconds a fit", seconds)
     number_axis(plot, "left", "mean score")
-    front = ColumnDataSource(frame.loc[frame["pareto"], ["seconds", "score"]].to_dict("list"))
-    plot.add_glyph(front, Step(x="seconds", y="score", mode="after", line_color=MUTED))
+
+    source = ColumnDataSource(front.to_dict("list") | {"name": names, "height": heights})
+    plot.add_glyph(source, Step(x="seconds", y="score", mode="after", line_color=MUTED))
+    leader = Segment(x0="seconds", y0="score", x1="seconds", y1="height", line_color=MUTED)
+    plot.add_glyph(source, leader.clone(line_dash="dotted"))
+    font = {"text_font": value(FONT), "text_font_size": "12px", "text_font_style": "bold"}
+    place = {"x": "seconds", "y": "height", "anchor": "center_right", "x_offset": -9}
+    plot.add_glyph(source, Text(text="name", text_color=INK, **place, **font), name="front")
     tips = {"Method": "@method", "Seconds": "@seconds{0.000}", "Score": "@score{0.0000}"}
     # The legend then lists the methods as the points stand, from top to bottom.
     frame = frame.sort_values("score", ascending=sign < 0)
     plot.add_layout(_points(plot, frame, "seconds", "score", "method", styles, tips), "right")
     return plot
+
+
+def gain(points: pd.DataFrame, trait: str, label: str, style: Style) -> Plot:
+    """From `decision.gains`: a point and its interval for each dataset."""
+    across = (points[trait].min() / 1.3, points[trait].max() * 1.3)
+    up = extent(np.append(points[["gain", "low", "high"]], 0))
+    plot = canvas(300, across, up, x_scale=LogScale(), min_border_right=14)
+    log_axis(plot, label, across)
+    number_axis(plot, "left", "gain")
+    rule(plot, "width")
+    source = ColumnDataSource(points.reset_index().to_dict("list") | looks([style] * len(points)))
+    bar = Segment(x0=trait, y0="low", x1=trait, y1="high", line_color="color", line_alpha=0.35)
+    plot.add_glyph(source, bar)
+    tips = {"Dataset": "@dataset", trait.capitalize(): f"@{trait}", "Gain": "@gain{0.0000}"}
+    hover(plot, mark(plot, trait, "gain", source, 7), tips)
+    return plot
+
+
+def _spread(levels: NDArray[np.float64], span: float) -> NDArray[np.float64]:
+    """Rising levels, each lifted until a line of text fits between it and the one before.
+
+    Up and left of the Pareto front there is no point, so names that end there cover none.
+    """
+    gaps = np.arange(len(levels)) * span / max(_LINES - len(levels), 4)
+    return np.maximum.accumulate(levels - gaps) + gaps
 
 
 def _points(
@@ -115,22 +147,8 @@ def _points(
     """Draw each row in the style of its `kind` column, and return the legend of the kinds."""
     columns = frame.reset_index().to_dict("list")
     kinds = columns[kind]
-    columns |= looks(styles[name] for name in kinds) | {"label": list(map(shorten, kinds))}
+    columns |= looks(styles[name] for name in kinds) | {"label": captions(kinds, styles)}
     points = mark(plot, x, y, ColumnDataSource(columns), size)
     hover(plot, points, tips)
-    plot.add_tools(BoxZoomTool())
-    plot.js_on_event(DoubleTap, CustomJS(code="cb_obj.origin.reset.emit()"))
-    return Legend(
-        items=[LegendItem(label=field("label"), renderers=[points])],
-        ncols=1 + (len(set(kinds)) - 1) // _LEGEND_ROWS,
-        location="top",
-        label_text_font=FONT,
-        label_text_font_size="12px",
-        label_text_color=INK,
-        label_height=16,
-        glyph_height=16,
-        spacing=1,
-        padding=4,
-        margin=4,
-        border_line_color=None,
-    )
+    zoom(plot)
+    return legend(points, len(set(kinds)))

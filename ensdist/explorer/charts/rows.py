@@ -10,6 +10,7 @@ from ensdist.explorer.charts.canvas import (
     ROW,
     Extent,
     canvas,
+    captions,
     extent,
     hover,
     looks,
@@ -17,7 +18,6 @@ from ensdist.explorer.charts.canvas import (
     name_axis,
     number_axis,
     rule,
-    shorten,
 )
 from ensdist.plots.palette import Style
 
@@ -35,9 +35,14 @@ def difference_intervals(frame: pd.DataFrame, styles: Mapping[str, Style], label
     return plot
 
 
+def score_intervals(frame: pd.DataFrame, styles: Mapping[str, Style], label: str) -> Plot:
+    """From `decision.intervals`."""
+    return _intervals(frame, "score", styles, label, extent(frame[["score", "low", "high"]]))
+
+
 def bias_variance(frame: pd.DataFrame, styles: Mapping[str, Style]) -> Plot:
     """From `stats.bias_variance`."""
-    plot = _rows(frame, (0, 1.05 * frame["error"].max() or 0.01), "error")
+    plot = _rows(frame, styles, (0, 1.05 * frame["error"].max() or 0.01), "error")
     source = _source(frame, styles)
     tips = {"Method": "@name", "Squared bias": "@bias{0.0000}", "Variance": "@variance{0.0000}"}
     bias = HBar(y="row", height=0.65, left=0, right="bias", fill_color="color", line_color="color")
@@ -46,10 +51,10 @@ def bias_variance(frame: pd.DataFrame, styles: Mapping[str, Style]) -> Plot:
     return plot
 
 
-def _rows(frame: pd.DataFrame, span: Extent, label: str) -> Plot:
+def _rows(frame: pd.DataFrame, styles: Mapping[str, Style], span: Extent, label: str) -> Plot:
     """A figure with the table's first row at the top."""
     plot = canvas(ROW * len(frame) + 65, span, (len(frame) - 0.4, -0.6), min_border_right=16)
-    name_axis(plot, "left", map(shorten, frame.index))
+    name_axis(plot, "left", captions(frame.index, styles))
     number_axis(plot, "below", label)
     return plot
 
@@ -57,7 +62,7 @@ def _rows(frame: pd.DataFrame, span: Extent, label: str) -> Plot:
 def _intervals(
     frame: pd.DataFrame, estimate: str, styles: Mapping[str, Style], label: str, span: Extent
 ) -> Plot:
-    plot = _rows(frame, span, label)
+    plot = _rows(frame, styles, span, label)
     source = _source(frame[[estimate, "low", "high"]], styles)
     line = Segment(x0="low", y0="row", x1="high", y1="row", line_color="color", line_width=2)
     plot.add_glyph(source, line)

@@ -7,23 +7,35 @@ from ensdist.errors import InputError
 from ensdist.explorer import snippets
 from ensdist.explorer.blocks import Block, Blocks, Code, Text, if_possible
 from ensdist.explorer.question import Question
+from ensdist.explorer.results import Results
+from ensdist.explorer.views.across import across
 from ensdist.explorer.views.diversity import diversity
 from ensdist.explorer.views.effects import effects
 from ensdist.explorer.views.grid import grid
 from ensdist.explorer.views.head_to_head import head_to_head
+from ensdist.explorer.views.one_dataset import one_dataset
 from ensdist.explorer.views.progress import progress
 from ensdist.explorer.views.ranking import ranking
+from ensdist.explorer.views.tuning import tuning
 
 _VIEWS: dict[str, tuple[str, Callable[[Question], Blocks]]] = {
     "ranking": ("Ranking", ranking),
+    "one-dataset": ("One dataset", one_dataset),
     "grid": ("Grid", grid),
     "head-to-head": ("Head to head", head_to_head),
     "effects": ("Effects", effects),
+    "across": ("Size and traits", across),
     "diversity": ("Diversity and cost", diversity),
+    "tuning": ("Tuning", tuning),
     "progress": ("Progress", progress),
 }
 #: A view's name in the URL, and on its tab.
 TITLES = {name: title for name, (title, _) in _VIEWS.items()}
+
+
+def first_view(results: Results | None) -> str:
+    """A study of one dataset has no ranks to speak of."""
+    return "one-dataset" if results and len(results.manifest.datasets) == 1 else "ranking"
 
 
 def compose(view: str, question: Question) -> list[Block]:
@@ -56,5 +68,5 @@ def _gaps(question: Question) -> list[str]:
                 f"This selection is {100 * done // total}% complete: of its {total:,} trials, "
                 f"{done:,} are done, {pending:,} pending and {failed:,} failed."
             )
-        notes += question.comparison.notes
+        notes += map(str, question.analysis.caveats)
     return notes

@@ -10,14 +10,13 @@ from ensdist.explorer import snippets
 from ensdist.explorer.blocks import Block, Blocks, Chart, Code, Listing, Text, if_possible
 from ensdist.explorer.charts import points, rows
 from ensdist.explorer.question import Question
-from ensdist.phrases import listing
 from ensdist.stats.effects import base_twins
 from ensdist.tables.table import plain_table
 
 
 def diversity(question: Question) -> Blocks:
     dataset = question.choices.one("on", "Dataset in detail", question.datasets)
-    yield dataset
+    yield replace(dataset, resets=["label", "threshold"])
     yield Code([snippets.part(question)])
     blocks = [
         *if_possible(_centroids(question, dataset.value)),
@@ -76,7 +75,8 @@ def _bias_variance(question: Question, dataset: str) -> Blocks:
 
 def _movement(question: Question) -> Blocks:
     frame = stats.relative_movement(question.part)
-    styles = {name: question.styles[dt] for name, dt in base_twins(question.part)["dt"].items()}
+    twins = base_twins(question.part, question.analysis.origin)
+    styles = {name: question.styles[dt] for name, dt in twins["dt"].items()}
     caption = (
         "A point is an algorithm on a dataset. To the right, ET's members are more diverse; above, "
         f"they are more accurate. {frame.attrs['caption']}"
@@ -87,12 +87,12 @@ def _movement(question: Question) -> Blocks:
 
 
 def _cost(question: Question) -> Blocks:
-    frame = stats.fit_cost(question.results.grid, **question.selection)
+    frame = question.analysis.cost
     caption = (
         "Better is up and left. The line is the Pareto front: no method is both faster and better "
-        f"than {listing(frame.index[frame['pareto']])}. {frame.attrs['caption']}"
+        f"than one that is named on it. {frame.attrs['caption']}"
     )
-    plot = points.cost(frame, question.styles, question.scores.sign)
+    plot = points.cost(frame, question.styles, question.analysis.scores.sign)
     yield Chart("Score against time", caption, plot)
     yield _listing("Score and time", frame)
     yield Code(["cost = " + snippets.call("stats.fit_cost", "cube", **question.selection)])

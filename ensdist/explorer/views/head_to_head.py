@@ -1,12 +1,14 @@
 """Two methods against each other, chosen from the matrix of all pairs."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ensdist import stats
+from ensdist.decision.depth import main_method
 from ensdist.errors import InputError
 from ensdist.explorer import snippets
 from ensdist.explorer.blocks import Blocks, Chart, Code, Listing, Text, Tiles, if_possible
@@ -14,7 +16,7 @@ from ensdist.explorer.charts import heat, points
 from ensdist.explorer.charts.canvas import BETTER, WORSE
 from ensdist.explorer.question import Question
 from ensdist.stats.bayes import DEFAULT_ROPE
-from ensdist.stats.wording import TEST_NAMES, capitalised, format_p
+from ensdist.stats.wording import capitalised, format_p
 from ensdist.tables.ranks import pairs_table
 from ensdist.tables.table import Table, decimals, number
 
@@ -24,13 +26,16 @@ _AHEAD, _BEHIND = "#cfe0f4", "#f8dfd0"
 
 
 def head_to_head(question: Question) -> Blocks:
-    result, choices = question.comparison, question.choices
-    if len(ranked := result.ranks.index) < 2:
+    analysis, choices = question.analysis, question.choices
+    result = analysis.comparison
+    if len(ranked := result.ranks.index.tolist()) < 2:
         raise InputError("A head to head needs two methods with scores, and there is only one.")
-    first = choices.one("a", "First method", ranked)
-    if choices.honoured.get("b") == [first.value]:  # a click on the diagonal is no mistake
-        del choices.honoured["b"]
-    second = choices.one("b", "Second method", ranked.drop(first.value))
+    free = [name for name in ranked if name != choices.asked("b")]
+    first = replace(
+        choices.one("a", "First method", ranked, main_method(analysis, free)), partner="b"
+    )
+    rival = next(name for name in ranked if name != first.value)
+    second = replace(choices.one("b", "Second method", ranked, rival), partner="a")
     fold_test = choices.one("fold_test", "Test within a dataset", _FOLD_TESTS)
     rope = choices.number(
         "rope",
@@ -47,10 +52,13 @@ def head_to_head(question: Question) -> Blocks:
 
 
 def _duel(question: Question, a: str, b: str, fold_test: Any, rope: float) -> Blocks:
-    result, scores = question.comparison, question.scores
-    pair = _pair(result.pairs, a, b)
-    yield _verdict(result, pair, a, b)
-    matrix = _matrix(result, (a, b))
+    analysis, scores = question.analysis, question.analysis.scores
+    matrix = _matrix(question, (a, b))
+    if a == b:
+        yield matrix
+        raise InputError("Choose two different methods.")
+    pair = analysis.pair(a, b)
+    yield Text("finding", analysis.pair_findings(a, b))
     if scores.means[[a, b]].isna().any(axis=1).all():
         yield matrix
         raise InputError(f"{a} and {b} have not both finished any dataset.")
@@ -64,7 +72,7 @@ def _duel(question: Question, a: str, b: str, fold_test: Any, rope: float) -> Bl
     yield Tiles(
         {
             f"wins, ties and losses of {a}, by the means": " / ".join(map(str, by_means)),
-            f"the same, by the {TEST_NAMES[fold_test]}": " / ".join(map(str, by_tests)),
+            f"the same, by the {tests.attrs['test']}": " / ".join(map(str, by_tests)),
             f"probability that {a} is better": number(odds["better"]),
             f"probability that they are equivalent, within {rope:g}": number(odds["equivalent"]),
             f"probability that {b} is better": number(odds["worse"]),
@@ -89,35 +97,8 @@ def _duel(question: Question, a: str, b: str, fold_test: Any, rope: float) -> Bl
     )
 
 
-def _pair(pairs: pd.DataFrame, a: str, b: str) -> pd.Series:
-    """The row of these two, as `a` sees it."""
-    row = pairs[pairs["a"].isin([a, b]) & pairs["b"].isin([a, b])].iloc[0]
-    if row["a"] == a:
-        return row
-    mirrored = row.rename({"a": "b", "b": "a", "wins": "losses", "losses": "wins"})
-    mirrored["difference"] *= -1
-    return mirrored
-
-
-def _verdict(result: stats.Comparison, pair: pd.Series, a: str, b: str) -> Text:
-    winner = pair["winner"]
-    verdict = (
-        f"{winner} is significantly better than {b if winner == a else a}"
-        if winner
-        else f"{a} and {b} cannot be told apart"
-    )
-    family = f", adjusted for all {len(result.pairs)} pairs" * (len(result.pairs) > 1)
-    return Text(
-        "finding",
-        [
-            f"{verdict} in {result.scores.title}.",
-            f"The mean of {a} minus that of {b} is {number(pair['difference'], '+.4f')} "
-            f"({format_p(pair['p'], named=True)}{family}; {result.caption}).",
-        ],
-    )
-
-
-def _matrix(result: stats.Comparison, marked: tuple[str, str]) -> Chart:
+def _matrix(question: Question, marked: tuple[str, str]) -> Chart:
+    result = question.analysis.comparison
     order, ranks = result.ranks.index, result.ranks.to_numpy()
     rows, columns = (order.get_indexer(result.pairs[side]) for side in "ab")
     p = np.full((len(order), len(order)), np.nan)
@@ -138,7 +119,8 @@ def _matrix(result: stats.Comparison, marked: tuple[str, str]) -> Chart:
         texts,
         colors,
         details,
-        keys=("a", "b"),
+        queries=np.where(np.eye(len(order)), "", heat.links(texts, "a", "b")),
+        styles=question.styles,
         marked=marked,
         row_height=int(np.clip(390 / len(order), 16, 60)),
     )
@@ -162,6 +144,6 @@ def _by_dataset(tests: pd.DataFrame, within: pd.DataFrame, a: str, b: str) -> Ta
     headings, texts = zip(*columns, strict=True)
     cells = pd.concat(texts, axis=1).set_axis(headings, axis=1).rename_axis("Dataset")
     bold = np.zeros(cells.shape, dtype=bool)
-    bold[:, 4] = tests["outcome"] != "tie"
+    bold[:, 4] = tests["outcome"].isin(["win", "loss"])
     caption = f"{tests.attrs['caption']} The p-values are not adjusted. {within.attrs['caption']}"
     return Table("Dataset by dataset", caption, tests.join(within), cells, bold)

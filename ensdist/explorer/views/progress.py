@@ -1,8 +1,5 @@
 """How far the study has come, and why any trials failed."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-
 import numpy as np
 
 from ensdist.explorer import snippets
@@ -12,20 +9,16 @@ from ensdist.explorer.blocks import (
     Code,
     Listing,
     Tiles,
-    Traceback,
-    explanation,
     heading,
 )
 from ensdist.explorer.charts import heat
 from ensdist.explorer.question import Question
 from ensdist.explorer.results import count_trials
-from ensdist.phrases import count, listing
-from ensdist.store.manifest import Failure
+from ensdist.explorer.views.failures import of_cell, tracebacks
 from ensdist.tables.study import failures_table
 from ensdist.tables.table import Table
 
 _FAILED = "#c0392b"
-_MOST_TRACEBACKS = 40
 
 
 def progress(question: Question) -> Blocks:
@@ -39,12 +32,24 @@ def progress(question: Question) -> Blocks:
         for cell in np.stack([done, pending, failed], axis=-1).reshape(-1, 3)
     ]
     texts = done.map(str).where(planned > 0, "")
-    plot = heat.heat_map(texts, colors, details, keys=("on", "of"), link={"view": "grid"})
+    # A cell with a failure opens its errors on this page, and any other opens in Grid.
+    queries = np.char.add(heat.links(texts, "on", "of"), np.where(failed > 0, "", "&view=grid"))
+    dataset, method = question.choices.asked("on"), question.choices.asked("of")
+    opened = of_cell(question, dataset, method)
+    marked = (dataset, method) if opened else None
+    plot = heat.heat_map(
+        texts, colors, details, queries=queries, reveals=True, marked=marked, styles=question.styles
+    )
+    sizes = dict.fromkeys(np.unique(planned.to_numpy()[planned > 0])[[0, -1]])
     caption = (
-        f"Trials done, of {planned.max(axis=None)} in a cell. A cell darkens as it fills, and is "
-        "red if any trial failed. A click opens it. This page keeps up with the store by itself."
+        f"Trials done, of {' to '.join(map(str, sizes))} in a cell. A cell darkens as it fills, "
+        "and is red if any trial failed. A click opens its errors, or else its scores. This page "
+        "keeps up with the store by itself."
     )
     yield Chart("Progress by dataset and method", caption, plot, "full")
+    if opened:
+        yield heading(f"Why {method} failed on {dataset}")
+        yield from tracebacks(opened, folded=False)
     data = counts.to_dataframe()[list(counts)]
     table = Table("Progress as a table", "Trials done.", data, texts.rename_axis("Dataset"))
     yield Listing(table, "full", folded=True)
@@ -60,19 +65,7 @@ def progress(question: Question) -> Blocks:
         if failure.dataset in question.datasets and failure.method in question.methods
     ]
     if failures:
-        yield from _failures(failures)
-
-
-def _failures(failures: Sequence[Failure]) -> Blocks:
-    yield heading("Failures")
-    yield Listing(failures_table(failures), "full")
-    alike = defaultdict(list)
-    for each in failures:
-        key = (each.method, each.dataset, each.message, each.traceback)
-        alike[key].append(f"{each.repeat}/{each.fold}")
-    for (method, dataset, message, traceback), trials in list(alike.items())[:_MOST_TRACEBACKS]:
-        summary = f"{method} on {dataset}, {count(len(trials), 'trial')}: {message[:200]}"
-        yield Traceback(summary, f"Repeat/fold: {listing(trials)}\n\n{traceback or message}")
-    if (hidden := len(alike) - _MOST_TRACEBACKS) > 0:
-        yield explanation(f"Select fewer datasets or methods to see the other {hidden:,}.")
-    yield Code(["failures = ensdist.read_failures(store)"])
+        yield heading("Failures")
+        yield Listing(failures_table(failures), "full")
+        yield from tracebacks(failures)
+        yield Code(["failures = ensdist.read_failures(store)"])

@@ -7,12 +7,13 @@ from ensdist.explorer.charts import diagram, rows
 from ensdist.explorer.question import Question
 from ensdist.stats.wording import capitalised
 from ensdist.tables.ranks import leaderboard_table
+from ensdist.tables.study import reused_table
 
 
 def ranking(question: Question) -> Blocks:
-    result, styles = question.comparison, question.styles
+    result, styles = question.analysis.comparison, question.styles
     n_datasets, n_methods = result.scores.means.shape
-    leader, *others = stats.findings(result)
+    leader, *others = question.analysis.findings
     yield Text("finding", [leader, " ".join(others)])
     yield Code(
         [
@@ -36,6 +37,9 @@ def ranking(question: Question) -> Blocks:
             "no test of pairs."
         )
         yield Chart("How firm the ranks are", caption, rows.rank_intervals(table.data, styles))
+    manifest = question.analysis.require_origin().manifest
+    if any(record.reused for record in manifest.methods.values()):
+        yield Listing(reused_table(manifest), "full")
 
 
 def _caption(result: stats.Comparison) -> str:

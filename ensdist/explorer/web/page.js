@@ -1,14 +1,9 @@
-// What the browser does by itself: the address bar, the reader's place, sorting, copying, saving.
+// What the browser does by itself: keeping the reader's place, sorting, copying and saving.
 
-function connect(address) {
+function connect(asked, drawn) {
   document.getElementById("loading").remove()
-  const query = () => location.search.slice(1)
-  const tidy = (text) => new URLSearchParams(text).toString()
-  address.properties.value.change.connect(() => {
-    if (tidy(address.value) !== tidy(query())) history.pushState(null, "", `?${address.value}`)
-  })
-  addEventListener("popstate", () => { address.value = query() })
-  address.document.on_event("connection_lost", awaitServer)
+  followAddress(asked, drawn)
+  asked.document.on_event("connection_lost", awaitServer)
   holdHeight(document.getElementById("view"))
 }
 
@@ -40,15 +35,19 @@ customElements.define("as-left", class extends HTMLElement {
   connectedCallback() {
     const details = this.querySelector("details"), title = titleOf(this)
     details.open = habits.open.get(title) ?? details.open
-    details.ontoggle = () => habits.open.set(title, details.open)
+    // `toggle` comes late, when new results may have replaced the panel.
+    details.querySelector("summary").onclick = ({target}) =>
+      target.closest("a") || habits.open.set(title, !details.open)
     if (habits.order.has(title)) arrange(this.querySelector("table"), ...habits.order.get(title))
   }
 })
 
-// Scroll until what follows a figure is in sight.
+// Scroll until what follows a figure is in sight. Until that is drawn, the page may be too short.
 function reveal(plot) {
   const excess = Bokeh.index.get_one(plot).el.getBoundingClientRect().bottom - 0.4 * innerHeight
-  if (excess > 0) scrollBy({top: excess, behavior: "smooth"})
+  if (excess <= 0) return
+  document.body.style.minHeight = `${scrollY + excess + innerHeight}px`
+  scrollBy({top: excess, behavior: "smooth"})
 }
 
 function sort(button) {
@@ -81,7 +80,7 @@ function copy(button) {
   navigator.clipboard?.writeText(code.textContent)
 }
 
-// The image carries the title and the caption, so that it names its test, alpha and N.
+// The image carries the title and the caption, which name its test, alpha and N, and the choices.
 function save(button) {
   const head = button.getRootNode(), card = head.host.getRootNode().host
   const view = [...Bokeh.index.all_views()].find((view) => view.el === card).child_views[1]
@@ -90,7 +89,8 @@ function save(button) {
   const image = document.createElement("canvas"), pen = image.getContext("2d")
 
   const lines = []
-  for (const [selector, font] of [["h3", "bold 14px sans-serif"], [".caption", "12px sans-serif"]]) {
+  const fonts = {h3: "bold 14px sans-serif", ".caption": "12px sans-serif", ".choices": "12px sans-serif"}
+  for (const [selector, font] of Object.entries(fonts)) {
     pen.font = font
     lines.push({font, text: ""})
     for (const word of head.querySelector(selector).textContent.split(" ")) {

@@ -1,0 +1,119 @@
+// The address bar holds the reader's choices, and only the browser changes it. A control shows what
+// the address says, and the server draws what it is asked for. So a late answer undoes no click.
+
+const controls = new Set()
+/** Two of Bokeh's models: the query that the server was asked to draw, and the last that it drew. */
+let asked, drawn
+
+const query = () => new URLSearchParams(location.search)
+const isCurrent = (model) => `${new URLSearchParams(model.value)}` === `${query()}`
+
+function followAddress(...models) {
+  [asked, drawn] = models
+  drawn.properties.value.change.connect(ask)
+  addEventListener("popstate", showChoices)
+  showChoices()
+}
+
+// One question at a time, so that the server skips whatever was overtaken while it drew.
+function ask() {
+  if (!asked) return
+  if (asked.value === drawn.value && !isCurrent(asked)) asked.value = `${query()}`
+  document.getElementById("view").ariaBusy = asked.value !== drawn.value
+}
+
+function showChoices() {
+  for (const control of controls) control.show()
+  ask()
+}
+
+/** Give some keys of the query new values. No values at all remove a key. */
+function choose(changes) {
+  const next = query()
+  const put = (key, values) => {
+    next.delete(key)
+    for (const value of values) next.append(key, value)
+  }
+  // What the page has refused goes with the next choice, and so does its complaint.
+  for (const control of drawn && isCurrent(drawn) ? controls : []) {
+    const values = next.getAll(control.key), allowed = values.filter((x) => control.allows(x))
+    if (allowed.length < values.length) put(control.key, allowed)
+  }
+  for (const [key, values] of Object.entries(changes)) put(key, values)
+  if (`${next}` !== `${query()}`) history.pushState(null, "", `?${next}`)
+  showChoices()
+}
+
+/** Make the choices of a link, which is a query. */
+function follow(link) {
+  choose(Object.fromEntries([...new URLSearchParams(link)].map(([key, value]) => [key, [value]])))
+}
+
+// Each reads the query by the same rule as `Choices` does on the server.
+class Control extends HTMLElement {
+  connectedCallback() {
+    controls.add(this)
+    this.onchange = (event) => this.changed(event.target.value)
+    this.onclick = ({target}) => target.matches("button") && this.changed(target.value)
+    this.show()
+  }
+  disconnectedCallback() { controls.delete(this) }
+  get key() { return this.dataset.key }
+  get options() { return [...this.querySelectorAll("option, input, button")] }
+  get value() {
+    const value = query().getAll(this.key).at(-1)
+    return this.allows(value) ? value : this.dataset.default
+  }
+  allows(value) { return this.options.some((option) => option.value === value) }
+  changed(value) { choose({[this.key]: [value]}) }
+}
+
+customElements.define("query-tabs", class extends Control {
+  show() { for (const tab of this.options) tab.ariaCurrent = tab.value === this.value }
+})
+
+customElements.define("query-menu", class extends Control {
+  show() { this.querySelector("select").value = this.value }
+  changed(value) {
+    const changes = {[this.key]: [value]}
+    const partner = [...controls].find((control) => control.key === this.dataset.partner)
+    if (partner) changes[partner.key] = [partner.value === value ? this.value : partner.value]
+    for (const key of this.dataset.resets.split(" ").filter(Boolean)) changes[key] = []
+    choose(changes)
+  }
+})
+
+customElements.define("query-slider", class extends Control {
+  allows(value) { return /^(0(\.\d+)?|1)$/.test(value) }
+  changed(value) { super.changed(`${Number(Number(value).toFixed(3))}`) }
+  show() {
+    const slider = this.querySelector("input"), output = this.querySelector("output")
+    slider.oninput = () => { output.value = Number(slider.value).toFixed(3) }
+    if (slider.matches(":active")) return  // it is being dragged
+    slider.value = this.value
+    output.value = Number(this.value).toPrecision(3)
+  }
+})
+
+customElements.define("query-checklist", class extends Control {
+  get options() { return [...this.querySelectorAll("input")] }
+  allows(value) { return value === "" || super.allows(value) }
+  show() {
+    const values = query().getAll(this.key), boxes = this.options
+    const isNone = values.length > 0 && values.every((value) => value === "")
+    const named = boxes.filter((box) => values.includes(box.value))
+    const ticked = named.length || isNone ? named : boxes
+    for (const box of boxes) box.checked = ticked.includes(box)
+    this.querySelector("output").value = ticked.length
+  }
+  connectedCallback() {
+    super.connectedCallback()
+    this.onchange = () => this.tick(this.options.filter((box) => box.checked))
+    this.onclick = ({target}) =>
+      target.matches("button") && this.tick(target.value === "all" ? this.options : [])
+  }
+  tick(boxes) {
+    const values = boxes.length ? boxes.map((box) => box.value) : [""]
+    choose({[this.key]: boxes.length === this.options.length ? [] : values})
+  }
+})
