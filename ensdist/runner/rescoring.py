@@ -49,12 +49,9 @@ def rescore(
         new = [each for each in asked if each not in writer.manifest.calibrations]
         additions.add_calibrations(writer.editor, new)
         if own is not None:
-            additions.add_metric(writer.editor, own.load(), own.reference)
+            code = writer.manifest.metric_code.get(own.name)
+            additions.add_metric(writer.editor, own.load(), own.reference, code)
     return open_cube(store)
-
-
-def add_calibrations(writer: Writer, names: Sequence[str]) -> None:
-    additions.add_calibrations(writer.editor, names)
 
 
 def _resolve(metric: object, direction: str | None, name: str | None) -> OwnMetric:
@@ -69,8 +66,12 @@ def _check(store: Snapshot, calibrations: Sequence[str], own: OwnMetric | None) 
     writable(store.location)
     additions.require_predictions(store)
     additions.check_calibrations(store, calibrations, store.manifest.datasets)
-    if own and own.name.casefold() in map(str.casefold, store.manifest.metric_code):
-        raise InputError(
-            f"{own.name!r} is one of the study's own metrics, which `run` keeps up to date. "
-            "Give another name with --name."
-        )
+    if own is None:
+        return
+    for name, code in store.manifest.metric_code.items():
+        is_same = (name, code) == (own.name, f"{own.code} {own.direction}")
+        if name.casefold() == own.name.casefold() and not is_same:
+            raise InputError(
+                f"{name!r} is one of the study's own metrics, with other code or another "
+                "direction. Change it in the study and run that, or give another name with --name."
+            )

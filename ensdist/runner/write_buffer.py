@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
@@ -12,7 +13,7 @@ from ensdist.store.recording import Success
 from ensdist.store.rows import Rows
 from ensdist.store.trials import Predictions
 from ensdist.store.writer import Writer
-from ensdist.trial import Fault, Problem, Scored, Trial
+from ensdist.trial import Fault, Scored, Trial
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +36,9 @@ class _Unsaved:
 
 
 class WriteBuffer:
-    def __init__(self, writer: Writer, problem_of: Callable[[str], Problem] | None = None) -> None:
-        self._writer, self._problem_of = writer, problem_of
-        self._unsaved: dict[str, _Unsaved] = {}
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._unsaved: dict[str, _Unsaved] = defaultdict(_Unsaved)
         self._complete: set[str] = set()
         self._outputs: dict[str, str] = {}
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="ensdist-flush")
@@ -46,7 +47,7 @@ class WriteBuffer:
 
     def add_rows(self, dataset: str, rows: Rows) -> None:
         """Have a dataset's rows saved ahead of its results."""
-        self._of(dataset).rows = rows
+        self._unsaved[dataset].rows = rows
 
     def add_trial(self, dataset: str, trial: Trial, outcome: Scored | Fault) -> None:
         if isinstance(outcome, Scored):
@@ -61,7 +62,7 @@ class WriteBuffer:
                 ),
                 curves=outcome.curves,
             )
-            self._of(dataset).successes.append(success)
+            self._unsaved[dataset].successes.append(success)
             self._outputs[trial.method] = outcome.output
             return
         method = self._writer.manifest.methods[trial.method]
@@ -74,15 +75,11 @@ class WriteBuffer:
             fold=trial.fold,
             **vars(outcome),
         )
-        self._of(dataset).failures.append(failure)
+        self._unsaved[dataset].failures.append(failure)
 
     def add_search(self, dataset: str, search: Search) -> None:
         """The search may go on changing. It is saved as it stands at the next flush."""
-        self._of(dataset).searches[search.key] = search
-
-    def add_tuning(self, dataset: str, method: str, tuning: Search) -> None:
-        tuning.method = method
-        self.add_search(dataset, tuning)
+        self._unsaved[dataset].searches[search.key] = search
 
     def complete(self, dataset: str) -> None:
         """The dataset will get no more results, so waiting would spare no write."""
@@ -139,20 +136,3 @@ class WriteBuffer:
             self._writer.record(dataset, each.successes, each.failures, [*each.searches.values()])
         interval = (time.monotonic() - started) / _SHARE_OF_TIME
         self._interval = min(max(interval, _MIN_INTERVAL), _MAX_INTERVAL)
-
-    def _of(self, dataset: str) -> _Unsaved:
-        if dataset not in self._unsaved:
-            self._unsaved[dataset] = _Unsaved()
-            if self._problem_of:
-                self.add_rows(dataset, _rows_of(self._problem_of(dataset)))
-        return self._unsaved[dataset]
-
-
-def _rows_of(problem: Problem) -> Rows:
-    import numpy as np
-
-    from ensdist.protocol import Splits
-
-    folds, data = problem.folds[:, None, :], problem.dataset
-    role = np.where(folds < 0, 3, 1 + (folds == np.arange(folds.max() + 1)[:, None]))
-    return Rows(data.classes, data.y, Splits("folds", role.astype(np.int8), "", data.groups), None)

@@ -65,8 +65,13 @@ def add_calibrations(editor: Editor, names: Sequence[str], own: Sequence[Metric]
         editor.put_blocks(dataset.name, {name: blocks[name] for name in scores})
     editor.describe(manifest)
     warn_of_omitted(editor.store, listing(names))
-    for name in manifest.added_metrics.keys() - {metric.name for metric in own}:
-        log.warning("%s is not scored under the new calibration until it is added again.", name)
+    for name, reference in manifest.added_metrics.items():
+        if name not in {metric.name for metric in own}:
+            log.warning(
+                "%s is not scored under the new calibration until it is added again: "
+                "ensdist rescore --metric %s",
+                *(name, reference),
+            )
 
 
 def add_metric(editor: Editor, metric: Metric, reference: str, code: str | None = None) -> None:

@@ -12,7 +12,6 @@ from ensdist.phrases import count
 from ensdist.protocol import Protocol, SplitsRecord
 from ensdist.store.location import RECORDS
 
-
 MANIFEST = f"{RECORDS}/manifest.json"
 
 

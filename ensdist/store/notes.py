@@ -36,11 +36,3 @@ class Search(BaseModel):
 class Notes(BaseModel):
     searches: list[Search] = []
     failures: list[Failure] = []
-
-    @property
-    def tuning(self) -> dict[str, Search]:
-        return {search.method: search for search in self.searches}
-
-
-class Tuning(Search):
-    method: str = ""

@@ -61,7 +61,8 @@ def snapshot_of(location: Location, layout: Layout, content: bytes | None) -> Sn
         listed = {*format1.VARIABLES, *manifest.added_metrics}
         layout = layout.without(set(layout.variables) - listed)
     # A metric is named first and committed last, so that nothing else takes its name meanwhile.
-    return Snapshot(location, layout, with_metrics(manifest, layout.arrays))
+    scored = with_metrics(manifest, layout.arrays).added_metrics
+    return Snapshot(location, layout, manifest.model_copy(update={"added_metrics": scored}))
 
 
 def with_metrics(manifest: Manifest, names: Container[str]) -> Manifest:

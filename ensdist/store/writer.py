@@ -109,17 +109,3 @@ class Writer:
     ) -> None:
         """Save notes, predictions and scores, and last the status that vouches for them."""
         recording.record(self.editor, dataset, successes, failures, searches)
-
-    @property
-    def scores(self) -> Self:
-        return self
-
-    def make_room(self, manifest: Manifest) -> None:
-        self.arrange(manifest)
-
-    def set_pending(self, trials: Mapping[str, Iterable[tuple[str, int, int]]]) -> None:
-        pending: dict[tuple[str, str], list[Place]] = {}
-        for dataset, places in trials.items():
-            for method, repeat, fold in places:
-                pending.setdefault((dataset, method), []).append((repeat, fold))
-        self.arrange(self.manifest, pending=pending)
