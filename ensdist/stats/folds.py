@@ -119,7 +119,7 @@ def name_fold_test(scores: Scores, test: str) -> str:
     """The tests that are really made within the datasets, in words."""
     single = row_tests(scores).values() if test != "none" else []
     on_rows = " or ".join(
-        dict.fromkeys(TEST_NAMES[rows.test] + ", by group" * rows.by_group for rows in single)
+        dict.fromkeys(TEST_NAMES[rows.test] + " by group" * rows.by_group for rows in single)
     )
     if len(single) == len(scores.datasets):
         return on_rows

@@ -11,6 +11,8 @@ from ensdist.stats.wording import ALPHA, PLAIN_T_TEST
 
 #: The corrected t-test is in doubt down to this share of alpha: see `benchmarks/levels.py`.
 DOUBT = 0.2
+#: With fewer cases of a class, a variance that is estimated from them says little.
+_SCARCE = 10
 
 
 def leniency(scores: Scores, test: str, alpha: float, p: pd.Series) -> list[str]:
@@ -39,7 +41,13 @@ def limits_of(scores: Scores, test: str, alpha: float, n_pairs: int) -> list[str
         if test == "nemenyi":
             can_reject = critical_difference(k, n, alpha=alpha) <= k - 1 and least_p(k, n) <= alpha
     elif rows := row_tests(scores).get(0):
-        units = count(rows.units, "test group" if rows.by_group else "test row")
+        unit = "test group" if rows.by_group else "test row"
+        if rows.scarcest < _SCARCE and test != "mcnemar":
+            return [
+                f"The rarest class is in only {count(rows.scarcest, unit)}, so {scores.title} and "
+                "the test of it are rough. Test on more."
+            ]
+        units = count(rows.units, unit)
         can_reject, remedy = signed_rank_can_reject(rows.units, n_pairs, alpha), "Test on more"
     else:
         return []

@@ -21,6 +21,9 @@ from ensdist.store.manifest import Manifest
 
 Codes = NDArray[np.intp]
 
+#: The attributes of a table's grid that are keyed by dataset.
+_BY_DATASET = ("test_ratio", "identities", "n_groups")
+
 
 @dataclass(frozen=True, eq=False)
 class Origin:
@@ -120,7 +123,7 @@ def renamed(grid: xr.Dataset, names: Mapping[str, str]) -> xr.Dataset:
         if new in taken or not new.strip():
             raise InputError(f"{old!r} cannot be renamed {new!r}. Give it a name of its own.")
 
-    attrs = {key: _rekeyed(grid.attrs.get(key, {}), names) for key in ("test_ratio", "identities")}
+    attrs = {key: _rekeyed(grid.attrs.get(key, {}), names) for key in _BY_DATASET}
     shown = {dim: np.array([names.get(x, x) for x in labels[dim]], dtype=object) for dim in labels}
     return grid.assign_coords(shown).assign_attrs(
         attrs, old_names={new: old for old, new in names.items()}

@@ -28,6 +28,8 @@ class RowScores:
     by_group: bool
     #: The independent rows or groups.
     units: int
+    #: Those that hold the rarest class.
+    scarcest: int
     df: float
     #: (methods,)
     scores: Floats
@@ -86,7 +88,7 @@ def score_rows(repeats: Sequence[Tested], metric: str, groups: Codes | None = No
 
     if metric != "acc" and (metric != "auc" or first[0].proba.shape[1] > 2):
         deviations = _bootstrap(repeats, metric, groups) * np.sqrt(units / (units - 1))
-        return RowScores("bootstrap", by_group, units, scarcest - 1, scores, deviations)
+        return RowScores("bootstrap", by_group, units, scarcest, scarcest - 1, scores, deviations)
 
     test, of_rows = ("mcnemar", _hits) if metric == "acc" else ("delong", _placements)
     values = np.mean([[of_rows(y, each) for each in methods] for *_, methods in repeats], axis=0)
@@ -95,10 +97,12 @@ def score_rows(repeats: Sequence[Tested], metric: str, groups: Codes | None = No
     if by_group:
         sums = np.array([np.bincount(unit, own) for own in deviations])
         df = (units if metric == "acc" else scarcest) - 1
-        return RowScores(test, True, units, df, scores, sums * np.sqrt(units / (units - 1)))
+        return RowScores(
+            test, True, units, scarcest, df, scores, sums * np.sqrt(units / (units - 1))
+        )
     hits = values if metric == "acc" and np.isin(values, (0, 1)).all() else None
     deviations *= np.sqrt(sizes / (sizes - 1))
-    return RowScores(test, False, units, np.inf, scores, deviations, hits)
+    return RowScores(test, False, units, scarcest, np.inf, scores, deviations, hits)
 
 
 def _bootstrap(repeats: Sequence[Tested], metric: str, groups: Codes | None) -> Floats:

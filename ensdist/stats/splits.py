@@ -71,6 +71,7 @@ def find_design(grid: xr.Dataset, origin: Origin | None, test_ratio: float | Non
         seen: dict[object, int] = {}
         first[row] = [seen.setdefault(identities.get(at, at), i) for i, at in enumerate(places)]
     datasets, records = grid.indexes["dataset"], origin.manifest.datasets if origin else {}
-    groups = np.array([records[name].groups if name in records else 0 for name in datasets])
+    counts = grid.attrs.get("n_groups", {}) | {name: r.groups for name, r in records.items()}
+    groups = np.array([counts.get(name, 0) for name in datasets])
     most_df = np.where(groups > 1, groups - 1, np.inf)
     return Design(pd.Series(test_ratio or ratios, datasets, dtype=float), first, most_df)
