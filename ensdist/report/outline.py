@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ensdist.report import records, sections
+from ensdist.report import decision, records, sections
 from ensdist.report.contents import Contents
 from ensdist.report.exhibit import Blocks
 
@@ -14,6 +14,7 @@ def outline(contents: Contents) -> dict[str, Section]:
     ranks: dict[str, Section] = {"Ranks": sections.rankings, "Friedman's test": sections.omnibus}
     is_single = contents.is_single
     return {
+        **(decision.DEPTH if is_single else {"One dataset in depth": decision.scores}),
         "Against the control": sections.control,
         "Mean scores": sections.means,
         **({} if is_single else ranks),
@@ -26,6 +27,11 @@ def outline(contents: Contents) -> dict[str, Section]:
         "Reliability": records.reliability,
         "Bias and variance": records.bias_variance,
         "Cost": records.time,
+        **{
+            title: section
+            for title, section in decision.ACROSS.items()
+            if not is_single or section is decision.sizes
+        },
         "Scores by dataset": sections.by_dataset,
         "Tuning": records.tuning,
         "Reused results": records.reused,

@@ -18,6 +18,8 @@ from ensdist.report import write_report
 from tests.conftest import require
 from tests.report.conftest import Page
 
+pytestmark = pytest.mark.system
+
 NAMES = ["a_b & 50%", "<b>$x$</b>", "=1+1"]
 
 
@@ -36,7 +38,7 @@ def store(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ENSDIST_CACHE", path + ".cache")
         patch.delenv("ENSDIST_MIRROR", raising=False)
-        ensdist.run(study, path, workers=1, skip_unavailable=True)
+        ensdist.run(study, path, workers=0, skip_unavailable=True)
     return path
 
 
@@ -64,16 +66,18 @@ def test_the_page_states_the_findings_and_what_limits_them(store, report):
         "N = 2 of 4 datasets",
         "ionosphere was unavailable",
         "test labels leak into training. Scores on wine",
-        "a_b & 50% has no predict_proba",
+        "says little of a_b & 50%, which has no predict_proba",
         "=1+1 on iris (failed)",
         "4 trials failed",
-        "draw conclusions from the tables that use the corrected test",
-        "2-fold cross-validation 2 times",
+        "Draw conclusions from the tables that use the corrected test",
+        "into 2 stratified folds. This was done 2 times",
         "too few datasets for any such change",
         "We tuned Swt and SwtET",
     ):
         assert words in text
-    assert "Left out" not in text
+    left_out = text[text.rindex("Left out") :]
+    assert "One dataset in depth" in left_out
+    assert not any(title in left_out for title in ("Reliability", "Bias", "Diversity", "Cost"))
 
 
 def test_tables_hold_the_cubes_numbers_and_no_formula(store, report):
@@ -125,9 +129,8 @@ def test_a_cube_opened_by_xarray_alone_gives_the_same_scores(store):
     pd.testing.assert_frame_equal(plain.means, ours.means)
 
 
-def test_a_store_without_predictions_leaves_their_sections_out(store, tmp_path, undrawn):
-    copy = shutil.copytree(
-        store, tmp_path / "copy.zarr", ignore=shutil.ignore_patterns("predictions")
+def test_a_store_without_predictions_leaves_their_sections_out(tmp_path, undrawn):
+    index = write_report(
+        "paper-results", tmp_path, methods=["RF", "Bag"], datasets=["wdbc", "wpbc"]
     )
-    text = Page(write_report(copy, tmp_path / "out")).text
-    assert "Reliability, Bias and variance. This store holds scores only" in text
+    assert "Reliability, Bias and variance. This store holds scores only" in Page(index).text

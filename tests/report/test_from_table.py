@@ -113,6 +113,7 @@ def test_an_edited_file_is_not_overwritten(tmp_path):
         folder.publish(tmp_path, {"methods.tex": b"2"})
 
 
+@pytest.mark.system
 def test_any_letter_and_any_size_of_table_compiles(tmp_path):
     require(shutil.which("pdflatex"), "pdflatex")
     letters = "".join(map(chr, [*range(0x3FF), 0x2013, 0x2212, 0x68EE, 0x1F332]))

@@ -95,8 +95,8 @@ def mark(cube, status, **where):
     cube = cube.copy(deep=True)
     cube["status"].loc[where] = status
     cube["status"] = cube["status"].where(cube["method"] != "", 0)
-    for variable in VARIABLES:
-        cube[variable.name].loc[where] = np.nan
+    for name in cube.data_vars.keys() - {"status", "method"}:
+        cube[name].loc[where] = np.nan
     return cube
 
 

@@ -52,6 +52,7 @@ def test_refusals(compare, command):
     assert "no store or file" in command("compare", "nowhere.csv", status=2).stderr
 
 
+@pytest.mark.system
 def test_reading_results_loads_no_engine_and_only_figures_load_matplotlib():
     script = """
 import sys
