@@ -38,8 +38,8 @@ class Edge:
 
     def sentence(self, method: str) -> str:
         return (
-            f"In {self.share:.0%} of the searches of {method}, the best {self.parameter} lay at the "
-            f"{self.side} end of its range ({self.value:g}). A wider range may do better."
+            f"In {self.share:.0%} of the searches of {method}, the best {self.parameter} lay at "
+            f"the {self.side} end of its range ({self.value:g}). A wider range may do better."
         )
 
 
