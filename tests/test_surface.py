@@ -17,7 +17,7 @@ from ensdist.cli import main
 from ensdist.stats.selection import Selection
 
 ROOT = Path(__file__).parents[1]
-MODULES = [ensdist, ensdist.estimators, ensdist.plots, ensdist.stats]
+MODULES = [ensdist, ensdist.decision, ensdist.estimators, ensdist.plots, ensdist.stats]
 #: Users get these from a function, and never make one.
 RESULTS = {"Comparison", "Scores", "InputError"}
 

@@ -19,8 +19,8 @@ import xarray as xr
 from scipy.stats import wilcoxon
 
 from ensdist import open_cube, stats
-from ensdist.cube import PAPER_METHODS
-from ensdist.study.published import TABLE_2
+from ensdist.paper import PAPER_METHODS
+from ensdist.paper.published import TABLE_2
 from ensdist.tables import summary
 
 PAGE = Path(__file__).parents[1] / "reproduction.md"
