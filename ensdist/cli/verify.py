@@ -16,14 +16,14 @@ from ensdist.phrases import count
 @json_option
 def verify(store: str, repair: bool, as_json: bool) -> None:
     """Check every file of a store, and exit with 2 if any is missing or damaged."""
-    from ensdist.store import verifying
+    from ensdist.store import repairing, verifying
 
     found = verifying.verify(store)
     for damage in [] if as_json else found:
         cost = f" ({count(damage.trials, 'trial')} on {damage.dataset})" * bool(damage.trials)
         click.echo(f"{damage.file} {damage.problem}{cost}")
     is_repaired = repair and bool(found)
-    pending = verifying.repair(store) if is_repaired else 0
+    pending = repairing.repair(store) if is_repaired else 0
 
     if as_json:
         listed = [asdict(damage) for damage in found]

@@ -1,4 +1,16 @@
-"""The store: a Zarr cube of scores, with the predictions and records that stand behind it."""
+"""The store: a Zarr cube of scores, with the predictions and records that stand behind it.
+
+From the bottom up:
+
+- Files: `location` and `archive` reach them, `chunks`, `parts` and `documents` encode them, and
+  `lease` makes one process their writer.
+- Contents: `layout` and `metadata` (the cube), `manifest`, `notes`, `rows`, `trials`, `format1`.
+- Reading: a `snapshot` gives each dataset's checked `contents`, on which `reader`, `predictions`,
+  `curves`, `state` and `verifying` build.
+- Writing: an `editor` makes single changes, which `arranging`, `recording`, `additions`, `upgrade`
+  and `repairing` put in order. `writer` is what a run holds.
+- Between stores: `copying` with `translating`, and `merging` with `joining`.
+"""
 
 from ensdist.store.curves import has_curves, open_curves
 from ensdist.store.location import StoreLike

@@ -21,8 +21,9 @@ from ensdist.store.additions import (
 from ensdist.store.chunks import read_block
 from ensdist.store.contents import Mask, per_calibration
 from ensdist.store.editor import Editor
-from ensdist.store.layout import EMPTY, Layout, commit, variable_of
+from ensdist.store.layout import EMPTY, Layout, variable_of
 from ensdist.store.manifest import Manifest
+from ensdist.store.metadata import commit
 from ensdist.store.notes import Notes
 from ensdist.store.overlap import overlap
 from ensdist.store.parts import Place

@@ -9,9 +9,10 @@ import numpy as np
 from ensdist.store.chunks import write_block
 from ensdist.store.contents import Blocks, Contents
 from ensdist.store.documents import write_document
-from ensdist.store.layout import FORMAT_VERSION, Layout, commit
+from ensdist.store.layout import FORMAT_VERSION, Layout
 from ensdist.store.location import Guard, Writable
 from ensdist.store.manifest import MANIFEST, Failure, Manifest
+from ensdist.store.metadata import commit
 from ensdist.store.notes import Notes, Search
 from ensdist.store.overlap import overlap
 from ensdist.store.parts import INDEX, NOTES, Index, Place, dataset_folder

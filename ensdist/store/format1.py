@@ -14,9 +14,10 @@ from ensdist.protocol import Splits, SplitsRecord, drawn_sentence, roles_of_fold
 from ensdist.store.chunks import Array, read_block
 from ensdist.store.damage import damaged
 from ensdist.store.documents import parse_document
-from ensdist.store.layout import ROOT, Layout, arrays_of, consolidated
+from ensdist.store.layout import Layout
 from ensdist.store.location import RECORDS, Location
 from ensdist.store.manifest import Failure, Manifest
+from ensdist.store.metadata import ROOT, arrays_of, consolidated
 from ensdist.store.notes import Notes, Search
 from ensdist.store.parts import Place
 from ensdist.store.rows import Rows

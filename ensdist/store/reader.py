@@ -9,9 +9,10 @@ import xarray as xr
 
 from ensdist.cube import SCORE_DIMS, TRIAL_DIMS, Status
 from ensdist.store.contents import Blocks, Contents, per_calibration
-from ensdist.store.layout import ROOT, built_in_variables, format_version
+from ensdist.store.layout import built_in_variables
 from ensdist.store.location import Location, StoreLike, locate
 from ensdist.store.manifest import MANIFEST, Failure, Manifest
+from ensdist.store.metadata import ROOT, format_version
 from ensdist.store.notes import Notes, Search
 from ensdist.store.overlap import overlap
 from ensdist.store.scoring import derive_once, lacking_variables

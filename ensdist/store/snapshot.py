@@ -9,9 +9,10 @@ from ensdist.errors import DamagedStoreError, InputError
 from ensdist.store import format1
 from ensdist.store.damage import damaged
 from ensdist.store.documents import parse_document
-from ensdist.store.layout import ROOT, Layout, format_version, read_layout
+from ensdist.store.layout import Layout
 from ensdist.store.location import Location, StoreLike, locate
 from ensdist.store.manifest import MANIFEST, Manifest
+from ensdist.store.metadata import ROOT, format_version, read_layout
 
 Result = TypeVar("Result")
 

@@ -1,8 +1,7 @@
-"""Checking every file of a store against its `status`, and making the lost trials pending."""
+"""Checking every file of a store against its `status`."""
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,18 +9,14 @@ import numpy as np
 
 from ensdist.cube import SCORE_DIMS, Status
 from ensdist.store.chunks import read_block
-from ensdist.store.contents import Contents, Loss, Mask, per_calibration
-from ensdist.store.damage import DamagedFileError, damaged, problem_of
-from ensdist.store.editor import Editor
-from ensdist.store.layout import FORMAT_VERSION, ROOT, arrays_of, consolidated, layout_of
-from ensdist.store.lease import Lease, lease_problem
-from ensdist.store.location import RECORDS, Location, StoreLike, locate, writable
-from ensdist.store.manifest import MANIFEST
-from ensdist.store.notes import Notes
+from ensdist.store.contents import Contents, Loss, Mask
+from ensdist.store.damage import DamagedFileError, problem_of
+from ensdist.store.lease import lease_problem
+from ensdist.store.location import Location, StoreLike, locate
+from ensdist.store.metadata import ROOT, arrays_of, consolidated
 from ensdist.store.overlap import overlap
-from ensdist.store.parts import Part, Parts
-from ensdist.store.snapshot import Snapshot, reading, snapshot_of
-from ensdist.store.upgrade import bring_up_to_date
+from ensdist.store.parts import Part
+from ensdist.store.snapshot import Snapshot, reading
 
 
 @dataclass(frozen=True)
@@ -43,30 +38,13 @@ def verify(store: StoreLike) -> list[Damage]:
     return [damage for damage in again if (damage.file, damage.problem) in first]
 
 
-def repair(store: StoreLike) -> int:
-    """Make the store whole, and return the number of trials that became pending."""
-    location = writable(locate(store))
-    _recovered(location)  # refuses what cannot be repaired, before anything is written
-    lease, outcome = Lease(location), "a repair was stopped"
-    try:
-        editor = Editor(location, lease.check, _recovered(location))
-        lost = sum(_repair(editor, name) for name in editor.store.manifest.datasets)
-        if editor.store.layout.version == FORMAT_VERSION:
-            editor.commit(editor.store.layout)
-        bring_up_to_date(editor)
-        outcome = "repaired"
-    finally:
-        lease.release(outcome)
-    return lost
-
-
 def _find(location: Location) -> list[Damage]:
     def check(store: Snapshot) -> list[Damage]:
         found = [*_of_metadata(store)]
         if store.layout.version > 1 and (lost := lease_problem(location)):
             found.append(Damage(*lost))
         names = store.manifest.datasets
-        losses = overlap(partial(_losses, Contents(store, name)) for name in names)
+        losses = overlap(partial(losses_of, Contents(store, name)) for name in names)
         for name, of_dataset in zip(names, losses, strict=True):
             found += [Damage(x.file, x.problem, name, int(x.trials.sum())) for x in of_dataset]
         return found
@@ -93,7 +71,7 @@ def _of_metadata(store: Snapshot) -> Iterator[Damage]:
         yield from (Damage(gap.file, gap.problem) for gap in gaps)
 
 
-def _losses(dataset: Contents) -> list[Loss]:
+def losses_of(dataset: Contents) -> list[Loss]:
     """One for each damaged file."""
     layout, manifest = dataset.store.layout, dataset.store.manifest
     done, methods = dataset.status == Status.DONE, layout.method_names(manifest)[:, :, None, None]
@@ -132,59 +110,3 @@ def _trials_of(dataset: Contents, part: Part) -> Mask:
     if part.method in methods and part.trials:
         trials[dataset.store.layout.place(methods[part.method])][*np.transpose(part.trials)] = True
     return trials
-
-
-def _repair(editor: Editor, name: str) -> int:
-    dataset, variables = editor.contents(name), editor.store.layout.variables
-    if not (losses := _losses(dataset)):
-        return 0
-    lost, files = np.any([loss.trials for loss in losses], axis=0), {x.file for x in losses}
-    blocks = dataset.inspect(variables)[0]
-    status = np.where(lost, np.int8(Status.PENDING), blocks.pop("status"))
-    editor.put_blocks(name, {"status": status})
-    for block in blocks.values():
-        block[per_calibration(lost, block)] = np.nan
-    editor.put_blocks(name, blocks)
-
-    if dataset.old:
-        if dataset.notes_key in files:
-            editor.remove(dataset.notes_key)
-        if not (status == Status.DONE).any():
-            editor.remove(dataset.old.folder)
-    else:
-        if dataset.notes_key in files:
-            editor.put_notes(dataset.position, Notes())
-        _drop_damaged_parts(editor, editor.contents(name))
-    return int(lost.sum())
-
-
-def _drop_damaged_parts(editor: Editor, dataset: Contents) -> None:
-    try:
-        parts = dataset.parts
-    except DamagedFileError:
-        parts = Parts(editor.location, dataset.position, [])
-    kept = []
-    for part in parts.listed:
-        with suppress(DamagedFileError):
-            parts.read(part)
-            kept.append(part)
-    parts.keep(kept, editor.guard)
-
-
-def _recovered(location: Location) -> Snapshot:
-    """The store as its root describes it or, if that is lost, as its arrays describe themselves."""
-    try:
-        return reading(location, lambda store: store)
-    except DamagedFileError as error:
-        if error.file != ROOT:
-            raise
-        problem = error.problem
-    with suppress(KeyError, ValueError):
-        folders = [RECORDS if name == "records" else name for name in location.names()]
-        found = {name: location.read(f"{name}/{ROOT}") for name in folders}
-        nodes = {name: json.loads(content) for name, content in found.items() if content}
-        if nodes[RECORDS]["attributes"]["labels"]:
-            layout = layout_of(location, FORMAT_VERSION, nodes)
-            store = snapshot_of(location, layout, location.read(MANIFEST))
-            return replace(store, layout=layout.holding(store.manifest))
-    raise damaged(location.name, ROOT, problem, "It cannot be rebuilt. Restore it from a copy.")
