@@ -22,6 +22,7 @@ SUBJECT_NAME = re.compile(
 #: With fewer subjects than this, folds of whole subjects are too coarse to be chosen unasked.
 ENOUGH_SUBJECTS = 10
 _COLUMNS_COMPARED = 50
+_ROWS_SCREENED = 500
 
 
 def subject_sign(
@@ -44,9 +45,11 @@ def subject_sign(
     agreement = np.sum(pd.Series(classes).value_counts(normalize=True) ** 2)  # of two rows
     if agreement ** (rows - count) < 1e-6 and is_constant_within(codes, classes):
         return f"{sign}, and each has one class"
-    traits = (other[present] for other in islice(others, _COLUMNS_COMPARED))
+    top = np.flatnonzero(present)[:_ROWS_SCREENED]
+    compared = islice(others, _COLUMNS_COMPARED if count >= rows / 200 else 0)
+    traits = (other[present] for other in compared if is_constant_within(values[top], other[top]))
     varied = (trait for trait in traits if len(pd.unique(trait)) >= ENOUGH_SUBJECTS)
-    if count >= rows / 200 and sum(is_constant_within(codes, trait) for trait in varied) >= 2:
+    if sum(is_constant_within(codes, trait) for trait in varied) >= 2:
         return f"{sign}, and other columns repeat with it"
     return None
 

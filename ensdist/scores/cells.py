@@ -54,6 +54,8 @@ def score_in(cell: str) -> float:
 
 
 def is_text(column: pd.Series) -> bool:
+    if pd.api.types.is_numeric_dtype(column):
+        return False
     numbers, unreadable = _parse(column)
     has_digits = column[unreadable].astype(str).str.match(r"[-+]?\d*[.,]\d+(?![.\d])").any()
     return bool(unreadable.sum() > numbers.notna().sum() and not has_digits)

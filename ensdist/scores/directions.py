@@ -41,22 +41,23 @@ def mark_directions(
 
     `headings` are the texts around the table, such as its file's name.
     """
-    by_direction: dict[str, list[str]] = {"higher": [], "lower": []}
+    found: dict[str, list[str]] = {"higher": [], "lower": [], "doubt": []}
     for name, scores in metrics.items():
         ours = scores.attrs.pop("direction", None)
         told = declared.get(name) or ours or direction(name)
-        is_sure = declared.get(name) in by_direction
+        is_sure = declared.get(name) in ("higher", "lower")
         if not is_sure and (doubt := _doubt(name, told, scores, headings)):
             scores.attrs["doubt"] = f"{doubt} {_REMEDY}"
-            reading.say(doubt)
+            found["doubt"].append(name)
         elif told:
             scores.attrs["direction"] = told
-            by_direction[told].append(name)
+            found[told].append(name)
         else:
             reading.say("The metric is not named: without --lower-is-better, higher is better.")
-    parts = [f"{way} for {quoted(names)}" for way, names in by_direction.items() if names]
-    if parts:
-        reading.say(f"Better is {'; '.join(parts)}.")
+    for kind, names in found.items():
+        verdict = "The direction is in doubt" if kind == "doubt" else f"{kind.title()} is better"
+        if names:
+            reading.say(f"{verdict} for {quoted(names)}.")
 
 
 def _doubt(

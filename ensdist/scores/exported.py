@@ -12,7 +12,7 @@ from ensdist.scores.cells import labels
 from ensdist.scores.long import with_all_keys
 
 #: The headers of these columns, which hold no scores.
-CARRIED = ("caveats", "splits", "test_ratio", "same_as", "directions")
+CARRIED = ("caveats", "splits", "test_ratio", "same_as", "n_groups", "directions")
 
 
 def declared_directions(frame: pd.DataFrame) -> dict[str, str]:
@@ -40,6 +40,9 @@ def carried_attrs(frame: pd.DataFrame, keys: pd.DataFrame) -> dict[str, Any]:
     ratios = ratios[(ratios > 0) & np.isfinite(ratios)]
     if len(ratios):
         attrs["test_ratio"] = ratios.groupby(rows["dataset"]).mean().to_dict()
+    groups = _numbers(frame, "n_groups")
+    if len(groups := groups[(groups > 0) & np.isfinite(groups)]):
+        attrs["n_groups"] = groups.groupby(rows["dataset"]).min().map(int).to_dict()
     known = rows.assign(same_as=_numbers(frame, "same_as"))
     known = known[np.isfinite(known["same_as"])].drop_duplicates(["dataset", "repeat", "fold"])
     for row in known.itertuples():

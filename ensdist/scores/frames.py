@@ -34,7 +34,7 @@ def grid_from_frame(
     >>> print(*grid_from_frame(table).attrs["reading"], sep="\\n")
     Read 'net' as the method.
     The scores are in 'logloss'.
-    Better is lower for 'logloss'.
+    Lower is better for 'logloss'.
     """
     reading = Reading()
     headings = [name or "", frame.attrs.get("heading", "")]
@@ -76,6 +76,8 @@ def grid_from_frame(
     mark_directions(metrics, declared, headings, reading)
     # An export has its study's own metric first.
     lead = next(iter(metrics)) if "splits" in attrs else lead_metric(list(metrics))
+    if len(metrics) > 1:
+        reading.say(f"Without --metric, {lead!r} is compared.")
     return grid.assign_attrs(attrs, metric=lead, reading=reading.sentences, notes=reading.notes)
 
 

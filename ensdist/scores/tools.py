@@ -60,8 +60,10 @@ def _weka(frame: pd.DataFrame) -> Layout:
     roles = _present(
         frame, dataset="Key_Dataset", method="Key_Scheme", repeat="Key_Run", fold="Key_Fold"
     )
-    counts = {"Number_of_training_instances": "n_train", "Number_of_testing_instances": "n_test"}
-    frame = frame.rename(columns={old: new for old, new in counts.items() if new not in frame})
+    sizes = ["Number_of_testing_instances", "Number_of_training_instances"]
+    if set(sizes) <= set(frame.columns):
+        test, training = (pd.to_numeric(frame[name], errors="coerce") for name in sizes)
+        frame = frame.assign(test_ratio=test / training).drop(columns=sizes)
     metrics = [name for name in _named_metrics(frame) if not re.match("(?i)date|num|key", name)]
     return Layout(frame, roles, metrics)
 

@@ -142,7 +142,8 @@ def _counts(values: pd.DataFrame) -> list[str]:
 
 
 def _is_whole(column: pd.Series) -> bool:
-    return bool(column.notna().any() and (column.dropna() % 1 == 0).all())
+    numbers = column.to_numpy()[np.isfinite(column.to_numpy())]
+    return bool(numbers.size and not (numbers % 1).any())
 
 
 def _method_and_metric(header: str) -> tuple[str, str] | None:

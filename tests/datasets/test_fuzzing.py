@@ -18,7 +18,7 @@ from ensdist.datasets import DatasetSpec, load
 from ensdist.errors import InputError
 from ensdist.scores import read_scores
 
-COPIES = int(os.environ.get("ENSDIST_FUZZ", "20"))
+COPIES = int(os.environ.get("ENSDIST_FUZZ", "25"))
 SEED = os.environ.get("ENSDIST_FUZZ_SEED", "0")
 #: A sound input takes milliseconds and kilobytes. These stop a hang or a blow-up on any machine.
 MAX_SECONDS, MAX_BYTES = 60, 2 << 30
@@ -120,6 +120,7 @@ def capped():
         resource.setrlimit(resource.RLIMIT_AS, usual)
 
 
+@pytest.mark.system
 @pytest.mark.timeout(0)
 @pytest.mark.parametrize("name", [*DATA, *SCORES])
 def test_a_damaged_file_is_read_or_refused(tmp_path, name):

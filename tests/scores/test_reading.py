@@ -9,6 +9,7 @@ from sklearn.datasets import load_iris
 from sklearn.model_selection import GridSearchCV
 from sklearn.tree import DecisionTreeClassifier
 
+from ensdist import stats
 from ensdist.errors import InputError, NotComparableError
 from ensdist.scores import grid_from_frame, parse_columns, read_scores
 from ensdist.scores.cells import score_in
@@ -105,7 +106,9 @@ def test_the_reading_gives_roles_omissions_and_directions(read):
         "Read 'task' as the dataset and 'model' as the method.",
         "The column 'note' holds words rather than scores, and is left out.",
         "The scores are in 'logloss' and 'auc'.",
-        "Better is higher for 'auc'; lower for 'logloss'.",
+        "Higher is better for 'auc'.",
+        "Lower is better for 'logloss'.",
+        "Without --metric, 'auc' is compared.",
     ]
 
 
@@ -141,10 +144,18 @@ def test_what_a_name_tells_of_the_direction(way, names):
         ("dataset,A,B,C|x,.9,.8,85%|y,.8,.7,70%", "t.csv", "in percent"),
     ],
 )
-def test_a_direction_in_doubt_is_refused_until_it_is_given(read, command, text, file, doubt):
-    assert doubt in lead(read(text, file)).attrs["doubt"]
-    assert "--lower-is-better" in command("compare", file, status=2).stderr
-    assert json.loads(command("compare", file, "--lower-is-better", "--json").stdout)["mean_ranks"]
+def test_a_direction_in_doubt_is_refused_until_it_is_given(read, text, file, doubt):
+    grid = read(text, file)
+    with pytest.raises(InputError, match=f"{doubt}.*--lower-is-better or --higher-is-better"):
+        stats.select_scores(grid)
+    assert stats.select_scores(grid, lower_is_better=True).lower_is_better
+
+
+def test_the_command_ranks_losses_downwards_and_takes_roles(read, command):
+    read("dataset,net,CE,gini|x,A,.1,1|x,B,.2,2|y,A,.3,1|y,B,.4,2", method="net")
+    result = json.loads(command("compare", "scores.csv", "--column", "method=net", "--json").stdout)
+    assert result["mean_ranks"] == {"A": 1, "B": 2}
+    assert "Lower is better for 'CE'." in result["reading"]
 
 
 @pytest.mark.parametrize(
@@ -265,6 +276,7 @@ def test_what_an_export_carries_comes_back():
             "splits": "1e5",
             "test_ratio": 0.25,
             "same_as": 0,
+            "n_groups": 4,
             "directions": '{"gain": "lower"}',
             "caveats": ["A leak.", None, None, None],
         }
@@ -273,7 +285,7 @@ def test_what_an_export_carries_comes_back():
     assert (grid.attrs["metric"], grid["gain"].attrs["direction"]) == ("gain", "lower")
     assert (grid.attrs["caveats"], grid.attrs["notes"]) == (["A leak."], [])
     assert grid.attrs["identities"] == {"x": {("0", "0"): 0, ("1", "0"): 0}}
-    assert grid.attrs["test_ratio"] == {"x": 0.25}
+    assert (grid.attrs["test_ratio"], grid.attrs["n_groups"]) == ({"x": 0.25}, {"x": 4})
     with pytest.raises(NotComparableError, match="On 'x', 'A' and 'B' were scored on different"):
         grid_from_frame(frame.assign(splits=list("aabb")))
 

@@ -58,7 +58,6 @@ def test_layouts(read, text):
         ("dataset,A,B|x,1,2|Mean,1,2", "Left out as a summary, not a dataset: 'Mean'"),
         ("method,x,y|A,1,2|B,2,1", "each column as a dataset"),
         ("A,B|1,2|2,1", "each row is taken as one dataset"),
-        ("dataset,method,f1,mcc|x,A,1,1|x,B,2,2", "f1 is compared"),
         ("dataset,method,f1|x,A,1|x,B,2|y,A,1", "B on y (absent)"),
         ("dataset,A,B|x,1,2|y,inf,1", "A on y (infinite)"),
     ],
@@ -109,7 +108,7 @@ def test_a_score_counts_only_once_its_trial_is_done():
     assert stats.select_scores(cube).gaps.to_numpy().tolist() == [["d0", "A", 0, 10, "pending"]]
 
 
-def test_summary_is_table_2_over_the_same_datasets_for_all(caplog):
+def test_summary_is_table_2_over_the_same_datasets_for_all():
     whole = make_cube(["Mine", "BagET", "Rot"])
     table = summary(mark(whole, Status.FAILED, dataset="d0", algorithm="Mine", fold=0))
     assert table.index.tolist() == ["Rot", "BagET", "Mine"]
@@ -117,7 +116,7 @@ def test_summary_is_table_2_over_the_same_datasets_for_all(caplog):
     rms = whole["rms"].sel(algorithm="Rot", base="DT", calibration="none").drop_sel(dataset="d0")
     assert table.loc["Rot", ("none", "1-RMS")] == pytest.approx(1 - rms.mean().item())
     assert "5 of 6 datasets" in table.attrs["caption"]
-    assert caplog.text.count("Mine on d0") == 1
+    assert " ".join(table.attrs["notes"]).count("Mine on d0") == 1
     assert summary(mark(whole, Status.PENDING)).isna().all(axis=None)
 
 
