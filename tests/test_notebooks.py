@@ -10,12 +10,14 @@ from nbclient import NotebookClient
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 #: Something that each must have shown by its end, beside a figure.
 SHOWN = {
-    "1-slice-the-cube": "the best mean rank for area under the ROC curve",
-    "2-your-classifier-on-a-cluster": "<b>Study Soft centroids</b>",
+    "1-your-own-study": "<b>Study Soft centroids</b>",
+    "2-from-one-dataset-to-a-decision": "<th>refer</th>",
     "3-read-the-paper-results": "among 20 methods",
+    "4-slice-the-cube": "the best mean rank for area under the ROC curve",
 }
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_notebook_runs(path, tmp_path, monkeypatch):
     notebook = nbformat.read(path, as_version=4)

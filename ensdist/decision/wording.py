@@ -12,7 +12,7 @@ def count_text(rows: float) -> str:
     >>> [count_text(rows) for rows in (12.0, 0.333, 1234.6)]
     ['12', '0.3', '1,235']
     """
-    return f"{rows:,.0f}" if rows >= 100 or rows == round(rows) else f"{rows:.1f}"
+    return f"{rows:,.0f}" if rows >= 1000 or rows == round(rows) else f"{rows:.1f}"
 
 
 def estimate_text(row: pd.Series, spec: str = ".3f") -> str:

@@ -9,7 +9,7 @@ from ensdist import decision, stats
 from ensdist.decision.sizes import first_size
 from ensdist.decision.traits import TRAITS
 from ensdist.errors import InputError, suggest
-from ensdist.plots.canvas import FAINT, INK, MUTED, log_axis, marker, small_multiples
+from ensdist.plots.canvas import INK, MUTED, backdrop, log_axis, marker, small_multiples
 from ensdist.plots.palette import method_styles
 from ensdist.stats.sources import Results, Source
 from ensdist.stats.wording import format_p
@@ -49,14 +49,14 @@ def by_size(source: Results, x: Literal["size", "seconds"] = "size", **options: 
     )
     for (method, own), axes in zip(lines.items(), panels, strict=True):
         for other in lines.values():
-            axes.plot(other[x].to_numpy(), other["score"].to_numpy(), color=FAINT, linewidth=0.5)
+            axes.plot(other[x].to_numpy(), other["score"].to_numpy(), **backdrop(len(lines)))
         line = marker(styles[method], 3.5) | {"linestyle": "-", "color": styles[method].color}
         axes.plot(own[x].to_numpy(), own["score"].to_numpy(), **line)
         ring = own[own["size"] == enough.get(method)]
         axes.scatter(ring[x], ring["score"], s=110, facecolor="none", edgecolor=INK, clip_on=False)
         log_axis(axes, points[x].min() / 1.4, points[x].max() * 1.4, most=3)
         axes.yaxis.set_inverted(frame.attrs["sign"] < 0)
-        remark = f"{enough[method]:,} enough" if method in enough else "still gaining"
+        remark = f"enough: {enough[method]:,}" if method in enough else "still gaining"
         sheet.write_in(axes, "right", remark)
     return sheet
 
@@ -84,7 +84,7 @@ def by_trait(source: Source, method: str, **options: Any) -> Figure:
     sheet, panels = small_multiples(
         titles,
         f"Where {method} gains",
-        f"{points.attrs['caption']} {correlations.attrs['caption']}",
+        f"{points.attrs['caption']} Long intervals are cut. {correlations.attrs['caption']}",
         "the trait, on a logarithmic scale",
         "gain",
         columns=2,
@@ -95,8 +95,8 @@ def by_trait(source: Source, method: str, **options: Any) -> Figure:
     limits = (min(points["gain"].min(), 0) - room, max(points["gain"].max(), 0) + room)
     for trait, axes in zip(correlations.index, panels, strict=True):
         axes.axhline(0, color=MUTED, linewidth=0.8)
-        axes.vlines(points[trait], points["low"], points["high"], color=style.color, alpha=0.3)
+        axes.vlines(points[trait], points["low"], points["high"], color=style.color, alpha=0.2)
         axes.plot(points[trait], points["gain"], **marker(style, 4))
-        log_axis(axes, points[trait].min() / 1.3, points[trait].max() * 1.3, most=6)
+        log_axis(axes, points[trait].min() / 1.3, points[trait].max() * 1.3, most=4)
         axes.set_ylim(limits)
     return sheet

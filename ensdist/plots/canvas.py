@@ -154,6 +154,11 @@ def marker(style: Style, size: float = 6) -> dict[str, Any]:
     }
 
 
+def backdrop(n_lines: int) -> dict[str, Any]:
+    """The keywords for the other methods' lines, which are the fainter the more there are."""
+    return {"color": FAINT if n_lines > 4 else "#909090", "linewidth": 0.6, "zorder": 1}
+
+
 def emphasis(style: Style) -> dict[str, Any]:
     """The keywords that make the name of a user's own method stand out."""
     return {"bbox": {"facecolor": "#ffe49a", "linewidth": 0, "pad": 1.5}} if style.is_own else {}
@@ -187,7 +192,7 @@ def one_line(text: str) -> str:
 def wrap(text: str, width: float, size: float) -> list[str]:
     """Lines no wider than `width`, broken between words, or within one that is too long."""
     lines = [""]
-    for word in re.findall(r"N = \d+ (?:of \d+ )?\S+|\S+ = \S+|\S+", text):
+    for word in re.findall(r"N = \d+ (?:of \d+ )?\S+|\S+ [=<] \S+|\S+", text):
         joined = f"{lines[-1]} {word}".strip()
         if sum(_width(part, size) + 0.004 * size for part in joined.split()) <= width:
             lines[-1] = joined

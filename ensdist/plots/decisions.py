@@ -15,6 +15,7 @@ from ensdist.plots.canvas import (
     MUTED,
     SMALL,
     Sheet,
+    backdrop,
     sheet_width,
     small_multiples,
     widest,
@@ -79,7 +80,7 @@ def curves(predictions: OutOfFold, kind: Kind = "roc", *, label: str | None = No
     for (method, own), axes in zip(lines.items(), panels, strict=True):
         color = styles[method].color
         axes.set(**_UNIT)
-        axes.plot(x.to_numpy(), means, color=FAINT, linewidth=0.5, zorder=1)
+        axes.plot(x.to_numpy(), means, **backdrop(len(methods)))
         axes.plot([0, 1], chance, color=MUTED, linewidth=0.7, linestyle="--")
         axes.fill_between(x, own["low"], own["high"], color=color, alpha=0.25, linewidth=0)
         axes.plot(x, own["y"], color=color, linewidth=1.5)

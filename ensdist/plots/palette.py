@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import cycle
 
 from ensdist.algorithms import ALGORITHMS, parse_label
 from ensdist.stats import Scores, by_method
@@ -9,8 +10,9 @@ from ensdist.stats.grid import families_of
 from ensdist.stats.origin import origin_of
 from ensdist.stats.sources import Source
 
-#: For users' methods: Okabe and Ito's colours, which are made for colour-blind readers.
-_USER_COLORS = ("#D55E00", "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#000000", "#56B4E9")
+#: For users' methods: a magenta that no built-in algorithm has, then Okabe and Ito's colours, which
+#: are made for colour-blind readers.
+_USER_COLORS = ("#E6007E", "#0072B2", "#009E73", "#E69F00", "#D55E00", "#000000", "#56B4E9")
 #: Matplotlib's markers, and the nearest of Bokeh's.
 _MARKERS = {
     "o": "circle", "s": "square", "^": "triangle", "D": "diamond", "v": "inverted_triangle",
@@ -72,11 +74,11 @@ def styles_by_name(methods: Iterable[str]) -> dict[str, Style]:
 
 
 def _styles(families: Mapping[str, tuple[str, str]], own: Collection[str] = ()) -> dict[str, Style]:
-    markers = list(_MARKERS)
     looks = {name: (row.color, row.marker) for name, row in ALGORITHMS.items()}
     users = sorted({algorithm for algorithm, _ in families.values()} - set(ALGORITHMS))
-    for i, algorithm in enumerate(users):
-        looks[algorithm] = (_USER_COLORS[i % len(_USER_COLORS)], markers[i % len(markers)])
+    taken = set(looks.values())
+    free = (look for look in zip(cycle(_USER_COLORS), cycle(_MARKERS)) if look not in taken)
+    looks |= zip(users, free, strict=False)
     stands_out = len(families) - len(own) >= _OTHERS_EACH * len(own)
     return {
         method: Style(*looks[algorithm], hollow=base == "ET", is_own=stands_out and method in own)

@@ -1,6 +1,7 @@
 """A store of made-up predictions, for studies that would take too long to run."""
 
 import numpy as np
+import pytest
 from scipy.special import softmax
 
 from ensdist.algorithms import LABELS, parse_label
@@ -17,6 +18,14 @@ from ensdist.store.writer import Writer
 
 SIZES, TREES = (1, 3, 10, 30), 100
 _REUSE = Reuse(study="baselines", versions={"ensdist": "0.2"}, machine="another")
+
+
+@pytest.fixture(scope="session")
+def made_up_store(made_once):
+    def fill(folder):
+        write_store(folder / "store.zarr", ["RF", "RotET", "Mine"], 8)
+
+    return str(made_once("made-up", fill) / "store.zarr")
 
 
 def write_store(path, methods, n_datasets, *, classes=None):

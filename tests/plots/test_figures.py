@@ -8,9 +8,11 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
-from ensdist import plots, stats
+from ensdist import open_cube, plots, stats
+from ensdist.algorithms import LABELS
 from ensdist.paper import PAPER_METHODS
 from ensdist.plots.palette import styles_by_name
+from tests.decision.made_up import made_up
 from tests.stats.cubes import make_cube, wide
 
 LONG = "gradient_boosting_with_a_name_that_lists_all_of_its_many_parameters"
@@ -55,20 +57,76 @@ def drawn_texts(figure, monkeypatch):
     return [(text.get_text(), text.get_window_extent(canvas.get_renderer())) for text in shown]
 
 
-@pytest.fixture(scope="module", params=STUDIES)
+def legible_texts(figure, monkeypatch):
+    texts = drawn_texts(figure, monkeypatch)
+    outside = [text for text, box in texts if not all(map(figure.bbox.contains, *box.corners().T))]
+    overlaps = [(a, b) for (a, one), (b, other) in combinations(texts, 2) if one.overlaps(other)]
+    assert (outside, overlaps) == ([], [])
+    return [text for text, _ in texts]
+
+
+@pytest.fixture(
+    scope="module", params=[pytest.param("twenty", marks=pytest.mark.system), "two", "odd names"]
+)
 def cube(request):
     return stats.by_method(make_cube(STUDIES[request.param], datasets=18, unavailable=["gone"]))
 
 
 @pytest.mark.parametrize("name", FIGURES)
 def test_labels_are_clear_of_each_other_and_of_the_edges(cube, name, monkeypatch):
-    figure = FIGURES[name](cube)
-    texts = drawn_texts(figure, monkeypatch)
-    outside = [text for text, box in texts if not all(map(figure.bbox.contains, *box.corners().T))]
-    overlaps = [(a, b) for (a, one), (b, other) in combinations(texts, 2) if one.overlaps(other)]
-    assert (outside, overlaps) == ([], [])
+    texts = legible_texts(FIGURES[name](cube), monkeypatch)
     n = "N = 2 datasets" if name in ("reliability", "bias") else "N = 18 of 19 datasets"
-    assert any(n in text for text, _ in texts)
+    assert any(n in text for text in texts)
+
+
+DECISIONS = {
+    "intervals": plots.score_intervals,
+    "differences": lambda predictions: plots.score_intervals(predictions, "acc", against="Bag"),
+    "roc": plots.curves,
+    "pr": lambda predictions: plots.curves(predictions, "pr"),
+    "threshold": plots.by_threshold,
+    "confusion": lambda predictions: plots.confusion(predictions, "Bag"),
+}
+
+
+@pytest.mark.parametrize("name", DECISIONS)
+@pytest.mark.parametrize(
+    ("methods", "classes"),
+    [
+        pytest.param(["Bag", LONG], ["<b>$x$</b>", r"$\nope{$ died in hospital"], id="few"),
+        pytest.param(
+            list(LABELS)[:26],
+            [f"class {i}" for i in range(20)],
+            id="many",
+            marks=pytest.mark.system,
+        ),
+    ],
+)
+def test_figures_of_one_dataset_are_legible(name, methods, classes, monkeypatch):
+    rows = 10 * len(classes) + 40
+    predictions = made_up(len(classes), methods, rows, repeats=1, folds=2, names=classes)
+    texts = legible_texts(DECISIONS[name](predictions), monkeypatch)
+    assert "2 test folds of toy" in " ".join(texts)
+    assert {*classes} <= {*texts} if name == "confusion" else "Bag" in " ".join(texts)
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        plots.by_size,
+        lambda cube: plots.by_size(cube, "seconds"),
+        lambda cube: plots.by_trait(cube, "Mine"),
+    ],
+    ids=["size", "seconds", "traits"],
+)
+def test_figures_across_datasets_are_legible(draw, made_up_store, monkeypatch):
+    texts = legible_texts(draw(open_cube(made_up_store)), monkeypatch)
+    assert "N = 8 datasets" in " ".join(texts)
+
+
+def test_only_the_users_method_is_highlighted(made_up_store):
+    figure = plots.leaderboard(open_cube(made_up_store))
+    assert [text.get_text() for text in figure.texts if text.get_bbox_patch()] == ["Mine"]
 
 
 def lines(figure, gid):
@@ -101,4 +159,5 @@ def test_an_algorithm_keeps_its_look_and_no_two_methods_look_alike_in_grey():
     assert styles["Rot"].color == styles["RotET"].color
     assert len({(styles[name].marker, styles[name].hollow) for name in PAPER_METHODS}) == 20
     assert plots.method_styles(stats.select_scores(cube, methods=["Yours"])) == styles
+    assert len(set(styles_by_name([*LABELS, *"ABCDEFGHIJKL"]).values())) == len(LABELS) + 12
     assert styles_by_name(reversed(styles)) == styles

@@ -53,8 +53,8 @@ function follow(link) {
 class Control extends HTMLElement {
   connectedCallback() {
     controls.add(this)
-    this.onchange = (event) => this.changed(event.target.value)
-    this.onclick = ({target}) => target.matches("button") && this.changed(target.value)
+    this.onchange = ({target}) => this.changed(target.value, target)
+    this.onclick = ({target}) => { if (target.matches("button")) this.changed(target.value, target) }
     this.show()
   }
   disconnectedCallback() { controls.delete(this) }
@@ -106,13 +106,9 @@ customElements.define("query-checklist", class extends Control {
     for (const box of boxes) box.checked = ticked.includes(box)
     this.querySelector("output").value = ticked.length
   }
-  connectedCallback() {
-    super.connectedCallback()
-    this.onchange = () => this.tick(this.options.filter((box) => box.checked))
-    this.onclick = ({target}) =>
-      target.matches("button") && this.tick(target.value === "all" ? this.options : [])
-  }
-  tick(boxes) {
+  changed(value, source) {
+    const isTicked = (box) => source.matches("button") ? value === "all" : box.checked
+    const boxes = this.options.filter(isTicked)
     const values = boxes.length ? boxes.map((box) => box.value) : [""]
     choose({[this.key]: boxes.length === this.options.length ? [] : values})
   }
