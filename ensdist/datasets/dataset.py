@@ -47,6 +47,8 @@ class Dataset:
     source_row: NDArray[np.intp] | None = None
     #: The user's own splits, if they are not to be drawn.
     given: Given | None = None
+    #: The classes whose rows `without_classes` has taken away.
+    left_out: tuple[str, ...] = ()
 
     @property
     def is_sparse(self) -> bool:
@@ -120,6 +122,7 @@ class Dataset:
             groups=None if self.groups is None else pd.factorize(self.groups[rows])[0],
             source_row=np.flatnonzero(rows) if self.source_row is None else self.source_row[rows],
             given=self.given and self.given.take(rows),
+            left_out=(*self.left_out, *(label for label in self.classes if label in unwanted)),
         )
 
 

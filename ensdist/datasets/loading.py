@@ -11,6 +11,7 @@ from ensdist.datasets.findings import examine
 from ensdist.datasets.own_splits import examine_test_rows, with_own_splits
 from ensdist.datasets.sources import open_source
 from ensdist.datasets.spec import DatasetSpec
+from ensdist.datasets.stacking import Stacked
 from ensdist.datasets.table import Table
 from ensdist.datasets.target import named_as_target
 
@@ -62,11 +63,22 @@ def read(spec: DatasetSpec, *, examined: bool = True) -> Reading:
     findings = list(examine_test_rows(reading.dataset))
     if is_users:
         _log_positive(reading, spec)
-        findings += examine_columns(table, source.spec, roles.target, roles.features)
+        findings += examine_columns(*_with_sides(table, source.spec), roles.target, roles.features)
         findings += examine(reading.dataset)
     _log_findings(reading, findings)
     limiting = [reading.describe(finding) for finding in findings if finding.limits]
     return replace(reading, warnings=tuple(limiting[:_MAX_WARNINGS]))
+
+
+def _with_sides(table: Table, spec: DatasetSpec) -> tuple[Table, DatasetSpec]:
+    """A test file as a column of folds, within which a dropped subject may be seen to stay."""
+    if not isinstance(table, Stacked):
+        return table, spec
+    sides = (table.source_rows >= table.n_train).astype(float)
+    drop = tuple(table.find(column, "drop") for column in spec.drop)
+    groups = None if spec.groups is None else table.find(spec.groups, "groups")
+    update = {"fold": len(table.names), "drop": drop, "groups": groups}
+    return table.with_column("", sides), spec.model_copy(update=update)
 
 
 def _log_choices(table: Table, roles: Roles, spec: DatasetSpec) -> None:

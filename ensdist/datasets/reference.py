@@ -23,9 +23,7 @@ class Reference:
     """The fields that a `Dataset` also has mean the same."""
 
     spec: DatasetSpec
-    #: The classes whose rows are left out.
     left_out: tuple[str, ...]
-
     fingerprint: str
     width: int
     missing: int
@@ -140,7 +138,7 @@ def _describe(spec: DatasetSpec, left_out: tuple[str, ...]) -> Reference:
     if "given" in record:
         kind, origin, names = record["given"]
         record["given"] = Given(kind, origin, record.pop("given_values"), tuple(names))
-    return Reference(spec, left_out, **record)
+    return Reference(spec, tuple(record.pop("left_out")), **record)
 
 
 def _record(spec: DatasetSpec, left_out: tuple[str, ...]) -> records.Record:

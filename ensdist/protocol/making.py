@@ -28,6 +28,8 @@ class Labelled(typing.Protocol):
     @property
     def classes(self) -> tuple[str, ...]: ...
     @property
+    def left_out(self) -> tuple[str, ...]: ...
+    @property
     def y(self) -> Codes: ...
     @property
     def groups(self) -> Codes | None: ...
@@ -40,9 +42,14 @@ def make_splits(data: Labelled, protocol: Protocol) -> Splits:
     if data.given is None:
         folds = assign_folds(data.name, data.y, data.groups, protocol)
         sentence = drawn_sentence(protocol, grouped=data.groups is not None)
-        return Splits("folds", roles_of_folds(folds, protocol.folds), sentence, data.groups)
-    splits = _own_splits(data, data.given, protocol)
-    return replace(splits, warnings=tuple(_check_classes(data, data.given, splits)))
+        splits = Splits("folds", roles_of_folds(folds, protocol.folds), sentence, data.groups)
+    else:
+        splits = _own_splits(data, data.given, protocol)
+        splits = replace(splits, warnings=tuple(_check_classes(data, data.given, splits)))
+    if not data.left_out:
+        return splits
+    left_out = f"The rows of class {_listed(data.left_out)} were left out, as too few to split."
+    return replace(splits, sentence=f"{left_out} {splits.sentence}")
 
 
 def roles_of_folds(folds: NDArray[np.integer], n_folds: int) -> Roles:

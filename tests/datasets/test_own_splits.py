@@ -104,6 +104,14 @@ def test_a_test_file_that_does_not_fit_is_refused_by_name(both, test, message):
         both(train, test, groups="g")
 
 
+@pytest.mark.parametrize(("cut", "is_said"), [(150, False), (151, True)])
+def test_a_dropped_subject_is_a_warning_only_if_the_test_rows_share_it(cut, is_said):
+    rows = np.arange(240)
+    frame = pd.DataFrame({"patient": rows // 3, "x": np.sin(rows), "ill": rows // 3 % 2})
+    spec = DatasetSpec(name="d", data=frame[:cut], test=frame[cut:], drop="patient")
+    assert any("'patient' is dropped" in each for each in describe(spec).warnings) == is_said
+
+
 def test_the_training_file_cannot_be_its_own_test_file(both):
     with pytest.raises(InputError, match="train and test are the same"):
         both("x,kind\n1,a\n2,b\n", "x,kind\n1,a\n2,b\n")

@@ -99,6 +99,7 @@ def test_leaving_out_classes_is_recorded_too(spec, reads):
         fewer = describe(spec).without_classes(["7"])
         assert (fewer.fingerprint, fewer.layout.labels) == (expected.fingerprint, (2, 10))
         assert fewer.source_row.tolist() == [n for n in range(24) if n % 4 != 3]
+        assert "rows of class '7' were left out" in make_splits(fewer, Protocol()).sentence
     assert len(reads) == 2
     assert fewer.load().given.values.shape == (18,)
 
