@@ -1,148 +1,197 @@
-"""Batches in flight: which worker has which, and what comes back.
+"""Keeps a window of batches on a Dask cluster, and settles what comes back.
 
-Each batch is pinned to a worker that has been admitted. Dask's own means would not keep a
-task from a worker that joins later with other versions.
+The scheduler decides where a batch runs, and runs it again if its worker dies. The window holds a
+few batches for every thread, and some when there is none, which makes an adaptive cluster grow.
 """
 
 import asyncio
 import pickle
-import uuid
-import warnings
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
-from distributed import Client, Future
+from distributed import Client, KilledWorker
 
-from ensdist.runner.admission import Admission, in_background, lost_scheduler
-from ensdist.runner.fit_queue import Batch, FitQueue
-from ensdist.runner.worker import Workload, end_run, run_batch
+from ensdist.clusters.local import ANY_RESOURCE
+from ensdist.phrases import listing
+from ensdist.runner.admission import Admission, Worker, in_background, lost_scheduler
+from ensdist.runner.dask_datasets import DaskDatasets
+from ensdist.runner.dask_tasks import DaskTasks, Submitted
+from ensdist.runner.executor import BatchQueue, WorkloadOf, deliver
+from ensdist.runner.fit_queue import Batch
+from ensdist.runner.obstacles import ObstacleLog, find_obstacle
 
-#: A thread is handed its next batch in advance, unless it has this many batches' worth already.
-_LOOKAHEAD_BATCHES = 3
+#: Resources, in a form that can be a key.
+Needs = frozenset[tuple[str, float]]
+
+_BATCHES_A_THREAD = 3
 _TICK_SECONDS = 0.1
+#: A failed task waits this long for the workers to be checked.
+_VERDICT_SECONDS = 30.0
 
 
-@dataclass(frozen=True, eq=False)
-class _Flight:
-    worker: str
+@dataclass(frozen=True)
+class _Failed:
     batch: Batch
-    future: Future
+    error: BaseException
+    #: `Admission.refusals` when it was submitted.
+    refusals: int
+    time: float
 
 
 class DaskExecutor:
     def __init__(
-        self,
-        client: Client,
-        queue: FitQueue,
-        workload_of: Callable[[str], Workload],
-        wanted: Mapping[str, str],
+        self, client: Client, queue: BatchQueue, workload_of: WorkloadOf, wanted: Mapping[str, str]
     ) -> None:
-        self._client, self._queue, self._workload_of = client, queue, workload_of
+        self._client, self._queue = client, queue
+        self._is_local = client.get_metadata(ANY_RESOURCE, False)
+        self._arrivals: SimpleQueue[tuple[Submitted, bytes | BaseException] | None] = SimpleQueue()
         self._admission = Admission(client, wanted)
-        self.threads = 0
-        self._run = uuid.uuid4().hex
-        self._workloads: dict[str, Future] = {}
-        self._flights: dict[str, list[_Flight]] = defaultdict(list)
-        self._landed: SimpleQueue[tuple[_Flight, bytes | BaseException]] = SimpleQueue()
+        self._datasets = DaskDatasets(
+            client, lambda name: workload_of(name).pack(wanted), lambda: self._arrivals.put(None)
+        )
+        self._tasks, self._obstacles = DaskTasks(client), ObstacleLog()
+        #: What is on the cluster, each with `Admission.refusals` when it was submitted.
+        self._windows: dict[Needs, dict[Submitted, int]] = defaultdict(dict)
+        self._failed: list[_Failed] = []
+        self._workers: Mapping[str, Worker] = {}
+        self._slots_by_needs: dict[Needs, int] = {}
+
+    @property
+    def threads(self) -> int:
+        return self._slots(frozenset())
 
     def advance(self, batch_seconds: float) -> None:
-        threads = self._admission.threads()
-        self.threads = sum(threads.values())
-        try:
-            self._refill(threads, batch_seconds)
-        except Exception as error:
-            if self._client.status == "running":
-                raise
-            raise lost_scheduler() from error
+        self._admission.raise_if_hopeless()
+        # In this order, so that a refusal in between excuses the batches that miss it.
+        refusals, refused = self._admission.refusals, self._admission.refused
+        if (usable := self._admission.usable) is not None:
+            if usable is not self._workers:
+                self._workers, self._slots_by_needs = usable, {}
+            try:
+                self._recall_stranded()
+                if usable or not refused:
+                    self._refill(batch_seconds, list(usable) if refused else None, refusals)
+            except Exception as error:
+                if self._client.status == "running":
+                    raise
+                raise lost_scheduler() from error
+            windows = [window for needs, window in self._windows.items() if not self._slots(needs)]
+            unserved = (each.batch for window in windows for each in window)
+            self._obstacles.note(find_obstacle(self._admission, unserved))
         self._collect()
+        self._judge_failed()
 
-    def _refill(self, threads: Mapping[str, int], batch_seconds: float) -> None:
-        """Give every idle thread a batch, and then every busy one its next."""
-        for worker in self._flights.keys() - threads.keys():
-            for flight in self._flights.pop(worker):
-                self._queue.lose(flight.batch, f"{worker} left")
-                flight.future.cancel()
-        for depth in (1, 2):
-            for worker, n_threads in threads.items():
-                while self._has_room(worker, n_threads, depth, batch_seconds):
-                    if (batch := self._queue.take(batch_seconds)) is None:
-                        return
-                    self._submit(worker, batch)
+    def lacks(self, resources: Mapping[str, float]) -> bool:
+        is_staffed = self.threads > 0 and not self._is_local
+        return is_staffed and not self._slots(self._needs(resources))
 
-    def _collect(self) -> None:
-        """Settle the batches that have ended, waiting a moment if there is none."""
-        for flight, result in self._arrivals():
-            if flight not in self._flights.get(flight.worker, ()):
-                continue  # given up with its worker
-            self._flights[flight.worker].remove(flight)
-            if isinstance(result, BaseException):
-                self._queue.lose(flight.batch, f"{type(result).__name__}: {result}")
-                self._workloads.pop(flight.batch.dataset, None)  # the error may be the workload's
-                self._admission.recheck(flight.worker)
-            else:
-                self._queue.settle(flight.batch, pickle.loads(result))
-            flight.future.release()
-        self._workloads = {d: f for d, f in self._workloads.items() if self._queue.is_open(d)}
+    def waiting_for(self) -> str:
+        if obstacle := self._obstacles.current:
+            return obstacle.awaited
+        if batches := [each.batch for each in self._submitted()]:
+            methods = dict.fromkeys(batch.units[0].method for batch in batches)
+            datasets = dict.fromkeys(batch.dataset for batch in batches)
+            return f"fits of {listing(methods, most=2)} on {listing(datasets, most=2)}"
+        if self._datasets.loading:
+            return f"{self._datasets.loading} to be loaded"
+        return "the workers' versions"
 
     def close(self) -> None:
-        """Leave nothing behind on a cluster that may outlive the run, or may be gone."""
         self._admission.close()
-        if self._client.status != "running":
+        self._datasets.close()
+        self._tasks.withdraw(list(self._submitted()))
+
+    def _needs(self, resources: Mapping[str, float]) -> Needs:
+        return frozenset(({ANY_RESOURCE: 1} if resources and self._is_local else resources).items())
+
+    def _slots(self, needs: Needs) -> int:
+        if needs not in self._slots_by_needs:
+            self._slots_by_needs[needs] = sum(w.slots(dict(needs)) for w in self._workers.values())
+        return self._slots_by_needs[needs]
+
+    def _submitted(self) -> Iterator[Submitted]:
+        return (each for window in self._windows.values() for each in window)
+
+    def _refill(self, batch_seconds: float, workers: Sequence[str] | None, refusals: int) -> None:
+        taken: dict[Needs, list[Batch]] = defaultdict(list)
+
+        def accept(dataset: str, resources: Mapping[str, float]) -> bool:
+            needs = self._needs(resources)
+            slots, held = max(self._slots(needs), 1), len(self._windows[needs])
+            if held > (_BATCHES_A_THREAD - 0.5) * slots:  # so that many are submitted at once
+                return False
+            held += len(taken.get(needs, ()))
+            has_room = held < _BATCHES_A_THREAD * slots
+            return has_room and self._datasets.is_ready(dataset, is_urgent=held < slots)
+
+        while batch := self._queue.take(batch_seconds, accept):
+            taken[self._needs(batch.resources)].append(batch)
+        for needs, batches in taken.items():
+            with_data = [(batch, self._datasets.use(batch.dataset)) for batch in batches]
+            submitted = self._tasks.submit(with_data, dict(needs), workers)
+            self._windows[needs] |= dict.fromkeys(submitted, refusals)
+            in_background(self._client, self._await_all(submitted))
+        busy = {each.batch.dataset for each in self._submitted()}
+        self._datasets.drop_unused(busy, self._queue.is_open)
+
+    def _recall_stranded(self) -> None:
+        """Take back what the scheduler would never move. That is nobody's fault."""
+        stranded, usable = self._admission.stranded, self._workers.keys()
+        lost = self._datasets.drop_lost(stranded)
+        if not (stranded or lost or self._admission.refusals):
             return
-        futures = [flight.future for flights in self._flights.values() for flight in flights]
+        for window in self._windows.values():
+            for each in list(window):
+                is_held = each.batch.dataset in lost or not stranded.isdisjoint(each.keys)
+                is_orphan = each.workers and usable and usable.isdisjoint(each.workers)
+                if (is_held or is_orphan) and not each.future.done():
+                    del window[each]
+                    each.future.release()
+                    self._queue.settle(each.batch, [])
 
-        async def withdraw() -> None:
-            await self._client.cancel([*futures, *self._workloads.values()])
-            await self._client.run(end_run, self._run, on_error="ignore")
-
-        with suppress(Exception):
-            self._client.sync(withdraw, callback_timeout=5)
-
-    def _has_room(self, worker: str, n_threads: int, depth: int, batch_seconds: float) -> bool:
-        flights = self._flights[worker]
-        if len(flights) < n_threads:
-            return True
-        load = sum(flight.batch.seconds for flight in flights) / n_threads
-        return len(flights) < depth * n_threads and load < _LOOKAHEAD_BATCHES * batch_seconds
-
-    def _submit(self, worker: str, batch: Batch) -> None:
-        workload = self._workload(batch.dataset)
-        args = workload, self._run, batch.dataset, pickle.dumps(batch.units), batch.isolate
-        key = f"trials-{uuid.uuid4().hex}"
-        flight = _Flight(
-            worker, batch, self._client.submit(run_batch, *args, key=key, workers=worker)
-        )
-        self._flights[worker].append(flight)
-        in_background(self._client, self._await(flight))
-
-    def _workload(self, dataset: str) -> Future:
-        """The dataset as a task, which the scheduler can run again. Scattered data can be lost.
-
-        It names no worker, even loosely: if all were lost, Dask would never offer it to a new one.
-        """
-        if dataset not in self._workloads:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", message="Sending large graph")
-                self._workloads[dataset] = self._client.submit(
-                    bytes,
-                    self._workload_of(dataset).pack(),
-                    key=f"dataset-{uuid.uuid4().hex}",
-                    priority=1,
-                )
-        return self._workloads[dataset]
-
-    async def _await(self, flight: _Flight) -> None:
+    async def _await_all(self, submitted: Sequence[Submitted]) -> None:
         # Not in the driver's thread: fetching from a worker that has just died never returns.
-        try:
-            self._landed.put((flight, await flight.future))
-        except (Exception, asyncio.CancelledError) as error:
-            self._landed.put((flight, error))
+        async def fetch(each: Submitted) -> None:
+            try:
+                self._arrivals.put((each, await each.future))
+            except (Exception, asyncio.CancelledError) as error:
+                self._arrivals.put((each, error))
 
-    def _arrivals(self) -> Iterator[tuple[_Flight, bytes | BaseException]]:
+        await asyncio.gather(*map(fetch, submitted))
+
+    def _collect(self) -> None:
+        time.sleep(min(self.threads / 1000, _TICK_SECONDS))  # a large cluster's come in groups
+        arrivals = []
         with suppress(Empty):
-            yield self._landed.get(timeout=_TICK_SECONDS)
+            arrivals.append(self._arrivals.get(timeout=_TICK_SECONDS))
             while True:
-                yield self._landed.get_nowait()
+                arrivals.append(self._arrivals.get_nowait())
+        for each, result in filter(None, arrivals):
+            refusals = self._windows[self._needs(each.batch.resources)].pop(each, None)
+            each.future.release()
+            if refusals is None:
+                continue  # it was recalled
+            if isinstance(result, KilledWorker):
+                cause = f"{result.last_worker.address} left"
+                self._queue.lose(each.batch, cause, workers=result.allowed_failures + 1)
+            elif isinstance(result, BaseException):
+                self._failed.append(_Failed(each.batch, result, refusals, time.monotonic()))
+                self._admission.doubt()
+            else:
+                deliver(self._queue, each.batch, *pickle.loads(result))
+
+    def _judge_failed(self) -> None:
+        """A task's error counts against its batch, unless a worker has been refused since."""
+        checked = max(self._admission.checked_since, time.monotonic() - _VERDICT_SECONDS)
+        failed, self._failed = self._failed, []
+        for each in failed:
+            if each.refusals < self._admission.refusals:
+                self._queue.settle(each.batch, [])
+            elif each.time < checked:
+                self._queue.lose(each.batch, f"{type(each.error).__name__}: {each.error}")
+            else:
+                self._failed.append(each)

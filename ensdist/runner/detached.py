@@ -18,8 +18,11 @@ from numcodecs import Zstd
 
 from ensdist.clusters.cluster import Cluster
 from ensdist.clusters.existing import Remote
+from ensdist.clusters.local import Local
 from ensdist.clusters.versions import differences, versions
 from ensdist.errors import InputError
+from ensdist.plan import Work
+from ensdist.runner.preflight import probe
 from ensdist.runner.run import Job
 from ensdist.store.lease import Holder, read_holder
 from ensdist.store.location import locate
@@ -36,29 +39,43 @@ class _Order:
     job: Job
     #: The submitter's lease. Finding it proves that the driver sees the very same store.
     token: str
+    #: Whether the users' estimators have had their first fit.
+    is_probed: bool
 
 
 def detach(job: Job, cluster: Cluster) -> bool:
     """Return once a detached driver holds the store; False if there was nothing for one to do."""
-    if job.check() is None:
+    if (work := job.check()) is None:
         return False
-    if not isinstance(cluster, Remote):
-        order = _prepare(job)
-        answer = order and launch(order, cluster)
-    else:
+    if isinstance(cluster, Remote):
         with cluster.connect() as client:
             _check_scheduler(client)
-            order = _prepare(job)
+            probe(client, job.study, work)
+            order = _prepare(_with_data(job, work), work, is_probed=True)
             answer = order and client.run_on_scheduler(_launch_beside, order)
+    else:
+        # A batch system's first worker may be hours away, so there it is left to the driver.
+        if isinstance(cluster, Local) and work.unproven:
+            with Local(0 if cluster.workers == 0 else 1).connect() as local:
+                probe(local, job.study, work)
+        order = _prepare(job, work, is_probed=isinstance(cluster, Local))
+        answer = order and launch(order, cluster)
     if answer and answer != _STARTED:
         raise InputError(f"Not detached. {answer}")
     return bool(answer)
 
 
-def _prepare(job: Job) -> bytes | None:
-    with job.open_store() as (writer, work):
+def _with_data(job: Job, work: Work) -> Job:
+    """For a host that may not see the user's files."""
+    needed = {dataset for dataset, _ in work.trials}
+    loaded = {name: job.study.datasets[name].in_memory() for name in needed}
+    return replace(job, study=replace(job.study, datasets={**job.study.datasets, **loaded}))
+
+
+def _prepare(job: Job, planned: Work, *, is_probed: bool) -> bytes | None:
+    with job.open_store(planned) as (writer, work):
         writer.outcome = "not started" if work.trials else "finished"
-    order = _Order(Job(job.study, writer.location.url), writer.lease.holder.token)
+    order = _Order(Job(job.study, writer.location.url), writer.lease.holder.token, is_probed)
     return Zstd(level=1).encode(pickle.dumps(order)) if work.trials else None
 
 
@@ -123,6 +140,8 @@ def _serve() -> None:
             logging.getLogger("ensdist").addHandler(_IntoLease(writer.lease.holder))
             with answer:
                 answer.write(_STARTED)
+            if not order.is_probed:
+                probe(client, order.job.study, work, writer.lease.cancelled)
             order.job.drive(client, writer, work, lambda progress: None)
     except (Exception, KeyboardInterrupt) as error:
         if not answer.closed:  # later errors are told by the lease

@@ -1,37 +1,79 @@
-"""What takes batches from the queue and brings back their outcomes: Dask, or this process."""
+"""What takes batches from a queue and brings back their outcomes: Dask, or this process."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Protocol
 
-from ensdist.runner.fit_queue import FitQueue
-from ensdist.runner.worker import Workload, attempt_units
-from ensdist.trial import Child
+from ensdist.clusters.versions import versions
+from ensdist.runner.fit_queue import Batch
+from ensdist.runner.worker import Fitter, Workload
+from ensdist.study import ResolvedStudy
+from ensdist.trial import Outcome
 
 if TYPE_CHECKING:
     from distributed import Client
 
+log = logging.getLogger(__name__)
+
+#: Loads a dataset, by its name.
 WorkloadOf = Callable[[str], Workload]
+
+#: Nothing is gained by longer batches in this process, and Ctrl-C waits for one.
+_IN_PROCESS_SECONDS = 0.2
+
+
+class BatchQueue(Protocol):
+    """As `FitQueue`."""
+
+    def take(
+        self, seconds: float, accept: Callable[[str, Mapping[str, float]], bool] = ...
+    ) -> Batch | None: ...
+
+    def settle(self, batch: Batch, outcomes: Sequence[Outcome]) -> None: ...
+
+    def lose(self, batch: Batch, cause: str, workers: int = 1) -> None: ...
+
+    def is_open(self, dataset: str) -> bool: ...
 
 
 class Executor(Protocol):
-    #: How many fits can run at once, as of the last `advance`.
-    threads: int
+    @property
+    def threads(self) -> int:
+        """How many fits can run at once."""
 
     def advance(self, batch_seconds: float) -> None:
         """Start batches of about this length, and settle those that have ended."""
+
+    def lacks(self, resources: Mapping[str, float]) -> bool:
+        """Whether there are workers, but none with these."""
+
+    def waiting_for(self) -> str:
+        """Words to follow "waiting for", should nothing advance."""
 
     def close(self) -> None: ...
 
 
 def open_executor(
-    client: "Client | None", queue: FitQueue, workload_of: WorkloadOf, wanted: dict[str, str]
+    client: "Client | None", study: ResolvedStudy, queue: BatchQueue, workload_of: WorkloadOf
 ) -> closing[Executor]:
     if client is None:
         return closing(InProcessExecutor(queue, workload_of))
     from ensdist.runner.dask_executor import DaskExecutor
 
-    return closing(DaskExecutor(client, queue, workload_of, wanted))
+    return closing(DaskExecutor(client, queue, workload_of, required_versions(study)))
+
+
+def required_versions(study: ResolvedStudy) -> dict[str, str]:
+    code = [*(m.foreign for m in study.methods.values() if m.foreign), *study.metrics]
+    return versions([library for each in code for library in each.libraries])
+
+
+def deliver(queue: BatchQueue, batch: Batch, outcomes: Sequence[Outcome], printed: str) -> None:
+    if printed:
+        method = batch.units[0].method
+        log.warning("%s printed this, which is not shown again:\n%s", method, printed)
+    queue.settle(batch, outcomes)
 
 
 class InProcessExecutor:
@@ -39,15 +81,20 @@ class InProcessExecutor:
 
     threads = 1
 
-    def __init__(self, queue: FitQueue, workload_of: WorkloadOf) -> None:
+    def __init__(self, queue: BatchQueue, workload_of: WorkloadOf) -> None:
         self._queue, self._workload_of = queue, workload_of
-        self._child = Child()
+        self._fitter = Fitter(trusts_users=True)
 
     def advance(self, batch_seconds: float) -> None:
-        if batch := self._queue.take(batch_seconds):
-            workload = self._workload_of(batch.dataset)
-            outcomes = attempt_units(workload, batch.units, self._child, isolate=lambda _: False)
-            self._queue.settle(batch, outcomes)
+        if batch := self._queue.take(_IN_PROCESS_SECONDS):
+            self._fitter.turn_to(batch.dataset, lambda: self._workload_of(batch.dataset))
+            deliver(self._queue, batch, *self._fitter.attempt(batch.units, _IN_PROCESS_SECONDS))
+
+    def lacks(self, resources: Mapping[str, float]) -> bool:
+        return False
+
+    def waiting_for(self) -> str:
+        return "a fit"
 
     def close(self) -> None:
-        self._child.close()
+        self._fitter.close()

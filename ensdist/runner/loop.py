@@ -1,17 +1,15 @@
 """The driver's loop: keep the workers busy and the store current until the queue is empty."""
 
-import signal
-import threading
+import math
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from functools import lru_cache
+from contextlib import ExitStack
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from ensdist.clusters.versions import versions
 from ensdist.plan import Work
-from ensdist.runner.executor import open_executor
+from ensdist.runner.executor import Executor, open_executor
 from ensdist.runner.fit_queue import FitQueue
+from ensdist.runner.interrupts import deferred_interrupts
 from ensdist.runner.problems import load_problem
 from ensdist.runner.progress import Observer, Progress
 from ensdist.runner.worker import Workload
@@ -22,67 +20,55 @@ from ensdist.study import ResolvedStudy
 if TYPE_CHECKING:
     from distributed import Client
 
-#: Long enough to hide Dask's few milliseconds a task. Towards the end, batches shrink to the
-#: shorter one, so that the workers finish together.
-_BATCH_SECONDS, _LAST_BATCH_SECONDS = 1.0, 0.1
+#: Batches begin short, while their estimates are guesses, and grow until Dask's few milliseconds
+#: a task no longer count. Towards the end they shrink, so that the workers finish together.
+_FIRST_BATCH_SECONDS, _BATCH_SECONDS, _LAST_BATCH_SECONDS = 1.0, 3.0, 0.1
 _REPORT_SECONDS = 0.5
+#: When no fit has ended for this long, a report says what the run waits for.
+_STALL_SECONDS = 10.0
 
 
 def drive(
     client: "Client | None", study: ResolvedStudy, work: Work, writer: Writer, observer: Observer
 ) -> None:
     """Run the work into the store. Whatever ends it, what has finished is saved first."""
-    wanted = required_versions(study)
 
-    @lru_cache(maxsize=1)
     def workload_of(name: str) -> Workload:
-        problem, limits = load_problem(study, work, name).compact(), study.limits
-        return Workload(problem, study.methods, limits.seconds, limits.memory, wanted)
+        limits = study.limits
+        return Workload(
+            load_problem(study, work, name), study.methods, limits.seconds, limits.memory
+        )
 
     with ExitStack() as stack:
-        interrupted = stack.enter_context(_deferred_signals())
+        stop_if_asked = stack.enter_context(deferred_interrupts(writer.lease.cancelled))
         buffer = WriteBuffer(writer)
         queue = FitQueue(study, work, buffer)
-        executor = stack.enter_context(open_executor(client, queue, workload_of, wanted))
+        executor = stack.enter_context(open_executor(client, study, queue, workload_of))
         stack.callback(buffer.close)
-        reported, batch_seconds = 0.0, _BATCH_SECONDS
-        while queue.ended < queue.total:
-            if interrupted.is_set() or writer.lease.cancelled.is_set():
-                raise KeyboardInterrupt("Finished trials are saved, and the same command resumes.")
-            if time.monotonic() - reported > _REPORT_SECONDS:
-                reported, progress = time.monotonic(), _progress(queue, executor.threads)
-                share = progress.seconds / (4 * max(progress.threads, 1))
-                batch_seconds = min(max(share, _LAST_BATCH_SECONDS), _BATCH_SECONDS)
+        started = advanced = time.monotonic()
+        reported, batch_seconds = -math.inf, _FIRST_BATCH_SECONDS
+        while (ended := queue.ended) < queue.total:
+            stop_if_asked()
+            if (now := time.monotonic()) - reported > _REPORT_SECONDS:
+                reported, progress = now, _progress(queue, executor, now - advanced)
+                batch_seconds = _batch_seconds(progress, now - started)
                 observer(progress)
             executor.advance(batch_seconds)
             buffer.flush_if_due()
-        observer(_progress(queue, executor.threads))
+            if queue.ended > ended:
+                advanced = time.monotonic()
+        observer(_progress(queue, executor, 0))
 
 
-def required_versions(study: ResolvedStudy) -> dict[str, str]:
-    foreign = [method.foreign for method in study.methods.values() if method.foreign]
-    return versions([library for each in [*foreign, *study.metrics] for library in each.libraries])
+def _batch_seconds(progress: Progress, elapsed: float) -> float:
+    share = progress.seconds / (4 * max(progress.threads, 1))
+    longest = min(_FIRST_BATCH_SECONDS + elapsed, _BATCH_SECONDS)
+    return min(max(share, _LAST_BATCH_SECONDS), longest)
 
 
-def _progress(queue: FitQueue, threads: int) -> Progress:
-    return Progress(queue.ended, queue.total, queue.failed, threads, queue.seconds_left())
-
-
-@contextmanager
-def _deferred_signals() -> Iterator[threading.Event]:
-    """Turn Ctrl-C and SIGTERM into a flag, so that the run stops between writes. Twice is now."""
-    flag = threading.Event()
-
-    def handle(*_: object) -> None:
-        if flag.is_set():
-            raise KeyboardInterrupt
-        flag.set()
-
-    is_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-    previous = {number: signal.signal(number, handle) for number in numbers}
-    try:
-        yield flag
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
+def _progress(queue: FitQueue, executor: Executor, stalled: float) -> Progress:
+    waiting = ""
+    if stalled > _STALL_SECONDS:
+        waiting = f"{executor.waiting_for()} ({timedelta(seconds=round(stalled))} so far)"
+    counts = queue.ended, queue.total, queue.failed
+    return Progress(*counts, executor.threads, queue.seconds_left(), waiting)

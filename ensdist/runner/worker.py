@@ -1,112 +1,122 @@
 """What runs on a worker. Arguments and results are bytes, so the scheduler need not read them."""
 
+import math
 import pickle
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cache
 
 from numcodecs import Zstd
 from threadpoolctl import ThreadpoolController
 
-from ensdist.clusters.versions import versions
+from ensdist.clusters.versions import differences, versions
 from ensdist.methods import Method
-from ensdist.trial import Child, Outcome, Problem, Unit, attempt
+from ensdist.trial import Child, Fault, Outcome, Problem, Unit, attempt
 
-#: A batch that has run this long hands back its remaining units: its estimate was wrong.
-_OVERRUN_SECONDS = 2.5
+#: A batch that is this late hands back its remaining units: its estimate was wrong.
+_OVERRUN_SECONDS = 1.0
 _IDLE_SECONDS = 300.0
 
 
 @dataclass(frozen=True)
 class Workload:
-    """All that the units of one dataset share. It is sent to each worker once."""
+    """All that the units of one dataset share."""
 
     problem: Problem
     methods: Mapping[str, Method]
     seconds: float | None
     memory: int | None
-    #: What `versions` must say on a worker.
-    versions: Mapping[str, str]
+    #: Whether to pass on what a fit that succeeds has printed in its child.
+    echo: bool = False
 
-    def pack(self) -> bytes:
-        return Zstd(level=1).encode(pickle.dumps(self, pickle.HIGHEST_PROTOCOL))
-
-
-@dataclass
-class _ThreadState:
-    """What one worker thread keeps between the batches of a run."""
-
-    child: Child = field(default_factory=Child)
-    dataset: str | None = None
-    workload: Workload | None = None
-    idle_since: float = float("inf")
+    def pack(self, wanted: Mapping[str, str]) -> bytes:
+        """`wanted` is what `versions` must say where this is unpacked."""
+        compact = replace(self, problem=self.problem.compact())
+        return Zstd(level=1).encode(pickle.dumps((wanted, compact), pickle.HIGHEST_PROTOCOL))
 
 
-_states: dict[tuple[str, int], _ThreadState] = {}
+class Fitter:
+    """One thread's means to fit: a dataset, and a child process for what must be kept apart."""
+
+    def __init__(self, *, trusts_users: bool = False) -> None:
+        self._trusts_users, self._child = trusts_users, Child()
+        self._dataset: str | None = None
+        self._workload: Workload | None = None
+        self.idle_since = math.inf
+
+    def turn_to(self, dataset: str, load: Callable[[], Workload]) -> None:
+        if dataset != self._dataset:
+            self._dataset = self._workload = None  # free the old data first
+            self._workload, self._dataset = load(), dataset
+
+    def attempt(
+        self, units: Sequence[Unit], seconds: float, *, isolate: bool = False
+    ) -> tuple[list[Outcome], str]:
+        """The outcomes of the first units, at least one, and any echo of the last of them."""
+        workload, deadline = self._workload, time.monotonic() + seconds + _OVERRUN_SECONDS
+        assert workload is not None
+        problem, limits = workload.problem, (workload.seconds, workload.memory)
+        outcomes = []
+        with _thread_pools().limit(limits=1):
+            for unit in units:
+                method = workload.methods[unit.method]
+                is_users = method.foreign or problem.own_metrics
+                if isolate or any(limits) or (is_users and not self._trusts_users):
+                    outcomes.append(self._child.attempt(problem, method, unit, *limits))
+                else:
+                    outcomes.append(attempt(problem, method, unit))
+                if time.monotonic() > deadline:
+                    break
+        is_echoed = workload.echo and not isinstance(outcomes[-1], Fault)
+        return outcomes, self._child.printed().strip() if is_echoed else ""
+
+    def close(self) -> None:
+        self._child.close()
 
 
-def run_batch(packed: bytes, run: str, dataset: str, units: bytes, isolate: bool) -> bytes:
-    """The outcomes of the first units, at least one. `isolate` sends even built-ins to a child."""
-    state = _thread_state(run)
-    if state.dataset != dataset:
-        state.dataset = state.workload = None  # free the old data first
-        state.workload, state.dataset = _unpack(packed), dataset
-    assert state.workload is not None
-    own_metrics = state.workload.problem.own_metrics
-    outcomes = attempt_units(
-        state.workload,
-        pickle.loads(units),
-        state.child,
-        isolate=lambda method: isolate or bool(method.foreign or own_metrics),
-    )
-    state.idle_since = time.monotonic()
-    return pickle.dumps(outcomes, pickle.HIGHEST_PROTOCOL)
+#: By run and thread.
+_fitters: dict[tuple[str, int], Fitter] = {}
 
 
-def attempt_units(
-    workload: Workload, units: Sequence[Unit], child: Child, isolate: Callable[[Method], bool]
-) -> list[Outcome]:
-    """The outcomes of the first units, at least one. Under limits all of them go to the child."""
-    deadline = time.monotonic() + _OVERRUN_SECONDS
-    problem, limits = workload.problem, (workload.seconds, workload.memory)
-    outcomes = []
-    with _thread_pools().limit(limits=1):
-        for unit in units:
-            method = workload.methods[unit.method]
-            if any(limits) or isolate(method):
-                outcomes.append(child.attempt(problem, method, unit, *limits))
-            else:
-                outcomes.append(attempt(problem, method, unit))
-            if time.monotonic() > deadline:
-                break
-    return outcomes
+def run_batch(packed: bytes, run: str, order: bytes, ticket: object = None) -> bytes:
+    """What `Fitter.attempt` gives for an order: a dataset's name, units, seconds and isolation."""
+    dataset, units, seconds, isolate = pickle.loads(order)
+    fitter = _fitter(run)
+    try:
+        fitter.turn_to(dataset, lambda: _unpack(packed))
+        return pickle.dumps(
+            fitter.attempt(units, seconds, isolate=isolate), pickle.HIGHEST_PROTOCOL
+        )
+    finally:
+        fitter.idle_since = time.monotonic()
 
 
 def end_run(run: str) -> None:
     """Free a run's data and end its fits, which cancelling a Dask task would not."""
-    for key in list(_states):
-        if key[0] == run and (state := _states.pop(key, None)):
-            state.child.close()
+    for key in list(_fitters):
+        if key[0] == run and (fitter := _fitters.pop(key, None)):
+            fitter.close()
 
 
 def _unpack(packed: bytes) -> Workload:
-    workload: Workload = pickle.loads(Zstd().decode(packed))
-    if versions(list(workload.versions)) != workload.versions:
-        raise RuntimeError("another worker has taken the address of the one that was checked")
+    wanted, workload = pickle.loads(Zstd().decode(packed))
+    if problem := differences(versions(list(wanted)), wanted):
+        raise RuntimeError(f"the worker may not fit, as {problem}")
     return workload
 
 
-def _thread_state(run: str) -> _ThreadState:
-    for key, other in list(_states.items()):
-        if time.monotonic() - other.idle_since > _IDLE_SECONDS:  # its driver may have been killed
-            _states.pop(key, None)
-            other.child.close()
+def _fitter(run: str) -> Fitter:
+    expired = time.monotonic() - _IDLE_SECONDS
+    for key, other in list(_fitters.items()):
+        if other.idle_since < expired:  # its driver may have been killed
+            _fitters.pop(key, None)
+            other.close()
     key = run, threading.get_ident()
-    state = _states[key] = _states.get(key) or _ThreadState()
-    state.idle_since = float("inf")
-    return state
+    fitter = _fitters[key] = _fitters.get(key) or Fitter()
+    fitter.idle_since = math.inf
+    return fitter
 
 
 @cache

@@ -14,7 +14,7 @@ def local_scores(made_once):
     def run(folder):
         (folder / "hurry").touch()
         with chdir(folder):
-            ensdist.run(write_study(folder), "study.zarr", workers=1)
+            ensdist.run(write_study(folder), "study.zarr", workers=0)
 
     folder = made_once("local", run)
     assert done(folder / "study.zarr") == TRIALS

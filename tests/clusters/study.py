@@ -47,9 +47,9 @@ def done(store):
 
 
 def wait_for(condition, what, seconds=240):
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.02
     while not (found := condition()):
         if time.monotonic() > deadline:
             pytest.fail(f"gave up waiting for {what}")
-        time.sleep(1)
+        time.sleep(pause := min(1.3 * pause, 1))
     return found

@@ -136,7 +136,7 @@ def run_chaos(folder: Path, *, kills, seed, repeats):
     assert reader.reads and not reader.errors, reader.errors
     reader.look()
     assert "Traceback" not in (folder / "driver.log").read_text()
-    calm = ensdist.run(folder / "study.toml", folder / "calm.zarr", workers=1)
+    calm = ensdist.run(folder / "study.toml", folder / "calm.zarr", workers=0)
     assert not (calm.status == Status.FAILED).any()
     xr.testing.assert_identical(results(ensdist.open_cube(store)), results(calm))
     for dataset in calm.dataset.values:
