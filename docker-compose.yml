@@ -24,7 +24,16 @@ services:
     ports:
       - 127.0.0.1:${ENSDIST_DASHBOARD_PORT:-8787}:8787
     healthcheck:
-      test: [CMD, python, -c, "from urllib.request import urlopen; urlopen('http://127.0.0.1:8787/health')"]
+      # Docker hands its proxy settings to every container, and http.client ignores them.
+      test:
+        - CMD
+        - python
+        - -c
+        - |
+          from http.client import HTTPConnection
+          dashboard = HTTPConnection("127.0.0.1", 8787)
+          dashboard.request("GET", "/health")
+          assert dashboard.getresponse().status == 200
       interval: 5s
       timeout: 10s
       start_period: 60s

@@ -5,6 +5,11 @@ FROM python:3.11-slim-bookworm
 ENV PATH=/opt/ensdist/bin:$PATH VIRTUAL_ENV=/opt/ensdist
 ENV PIP_NO_CACHE_DIR=1 UV_NO_CACHE=1 PYTHONUNBUFFERED=1
 
+# LightGBM's wheel needs the system's OpenMP library.
+RUN apt-get update \
+ && apt-get install --yes --no-install-recommends libgomp1 \
+ && rm -rf /var/lib/apt/lists/*
+
 # uv installs several times faster than pip. The libraries' own tests are left uncompiled.
 COPY deploy/requirements.txt /src/
 RUN python -m venv /opt/ensdist \

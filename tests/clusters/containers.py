@@ -124,7 +124,8 @@ class Container:
     def is_healthy(self):
         form, *command = self._service["healthcheck"]["test"]
         assert form == "CMD" and self.process.poll() is None
-        entry = self._image.enter(self._image.new_folder())
+        dead_proxy = {"http_proxy": "http://127.0.0.1:9"}
+        entry = self._image.enter(self._image.new_folder(), env=dead_proxy)
         return self.host.run(*entry, *command, status=None).returncode == 0
 
     def _mount(self, volume, folder):

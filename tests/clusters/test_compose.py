@@ -60,6 +60,7 @@ def test_every_dependency_is_pinned():
         assert pin and pin in wanted.specifier, f"pin {wanted} in deploy/requirements.txt"
 
 
+@pytest.mark.system
 @pytest.mark.timeout(1200)  # installs every library, and compiles the kernels
 def test_the_services_run_a_users_study_and_scale(network, tmp_path, local_scores, request):
     require(sys.version_info[:2] == (3, 11), "Python 3.11, as the image has")

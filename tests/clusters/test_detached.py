@@ -3,11 +3,13 @@
 import os
 
 import psutil
+import pytest
 
 from ensdist.store.state import read_state
 from tests.clusters.study import done, wait_for, write_study
 
 
+@pytest.mark.system
 def test_status_tells_a_live_run_from_a_killed_one(cli, command, tmp_path):
     write_study(tmp_path)
     store = tmp_path / "study.zarr"

@@ -26,6 +26,7 @@ def has_engine():
     )
 
 
+@pytest.mark.system
 @pytest.mark.timeout(3600)
 def test_compose_up_runs_the_demo(tmp_path):
     if not has_engine():

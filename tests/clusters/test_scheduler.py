@@ -42,6 +42,7 @@ def cluster(network):
     return laptop, head, node
 
 
+@pytest.mark.system
 def test_a_cluster_that_shares_nothing_with_the_client(cluster, local_scores):
     laptop, head, node = cluster
     assert node.run("ls").stdout.split() == ["tls"]
@@ -63,6 +64,7 @@ def test_a_cluster_that_shares_nothing_with_the_client(cluster, local_scores):
     assert not (laptop.disk / "stranger.zarr").exists()
 
 
+@pytest.mark.system
 def test_a_detached_run_outlives_the_client(cluster, network, local_scores):
     laptop, head, node = cluster
     store = network.folder / "shared.zarr"

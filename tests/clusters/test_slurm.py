@@ -30,6 +30,7 @@ def write_plain_study(folder):
     (folder / "study.toml").write_text('datasets = ["iris"]\nmethods = ["RF"]')
 
 
+@pytest.mark.system
 def test_a_detached_run_outlasts_its_jobs(login, network, local_scores):
     write_study(login.disk)
     store = login.disk / "study.zarr"
@@ -43,7 +44,7 @@ def test_a_detached_run_outlasts_its_jobs(login, network, local_scores):
     listeners = [line.split()[3] for line in login.run("ss", "-Hltn").stdout.splitlines()]
     assert "127.0.0.1:8787" in listeners and "0.0.0.0:8787" not in listeners
     script = login.run("scontrol", "write", "batch_script", "1", "-").stdout
-    assert "tls://login:" in script and "environment" in script
+    assert "tls://login:" in script and "environment" in script and "PRIVATE KEY" not in script
 
     wait_for(lambda: jobs(login) == ["TIMEOUT", "RUNNING"], "the first job's successor")
     assert done(store) and read_state(store).is_running
@@ -53,6 +54,7 @@ def test_a_detached_run_outlasts_its_jobs(login, network, local_scores):
     wait_for(lambda: set(jobs(login)) <= ENDED, "the last job to end")
 
 
+@pytest.mark.system
 def test_cancel_withdraws_the_jobs_that_wait(login):
     write_plain_study(login.disk)
     login.run(
@@ -64,6 +66,7 @@ def test_cancel_withdraws_the_jobs_that_wait(login):
     assert jobs(login) == ["CANCELLED"] * 2
 
 
+@pytest.mark.system
 def test_jobs_that_cannot_start_a_worker_stop_the_run(login, network):
     write_plain_study(login.disk)
     (network.folder / "dask").mkdir()
@@ -79,6 +82,7 @@ def test_jobs_that_cannot_start_a_worker_stop_the_run(login, network):
     assert set(jobs(login)) == {"FAILED"}
 
 
+@pytest.mark.system
 def test_what_sbatch_refuses_is_told_and_never_run(login):
     write_plain_study(login.disk)
     command = ["ensdist", "run", "--cluster", "slurm", "--queue", "short\ntouch ran"]
