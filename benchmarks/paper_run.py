@@ -6,7 +6,6 @@ STORE must not exist. `--ship` then copies its scores into the package as `paper
 """
 
 import argparse
-import shutil
 import subprocess
 import sys
 import time
@@ -16,8 +15,11 @@ from pathlib import Path
 import psutil
 
 import ensdist
-from ensdist.store.location import RECORDS, SHIPPED
-from ensdist.store.reader import read_all_notes
+from ensdist.paper import PRESETS
+from ensdist.store import read_searches
+from ensdist.store.location import SHIPPED
+from ensdist.store.merging import pack
+from ensdist.trees import compile_kernels
 
 
 def measure(*command: object) -> tuple[float, int, int]:
@@ -27,7 +29,7 @@ def measure(*command: object) -> tuple[float, int, int]:
     while True:
         with suppress(psutil.NoSuchProcess):
             driver_peak = max(driver_peak, high_water(process))
-            worker_peak = max([worker_peak, *map(high_water, process.children())])
+            worker_peak = max([worker_peak, *map(high_water, process.children(recursive=True))])
         with suppress(psutil.TimeoutExpired):
             if status := process.wait(0.5):
                 raise subprocess.CalledProcessError(status, "ensdist")
@@ -39,16 +41,9 @@ def high_water(process: psutil.Process) -> int:
     with suppress(OSError, IndexError):
         status = Path(f"/proc/{process.pid}/status").read_text()
         return int(status.split("VmHWM:")[1].split()[0]) * 1024
-    return process.memory_info().rss
-
-
-def ship(store: Path) -> None:
-    shutil.rmtree(SHIPPED, ignore_errors=True)
-    shutil.copytree(store, SHIPPED, ignore=shutil.ignore_patterns("predictions", "lease", "drafts"))
-    (SHIPPED / RECORDS / "command.txt").write_text(
-        "ensdist run paper --store paper.zarr --skip-unavailable\n"
-        "Run, and copied without predictions, by: python benchmarks/paper_run.py STORE --ship\n"
-    )
+    with suppress(psutil.NoSuchProcess):
+        return process.memory_info().rss
+    return 0
 
 
 def main() -> None:
@@ -60,12 +55,11 @@ def main() -> None:
     if args.store.exists():
         parser.error(f"{args.store} exists, and a resumed run would measure nothing")
 
-    ensdist.make_estimator("CART").fit([[0], [1]], [0, 1])  # compiled kernels are assumed
+    compile_kernels()  # they are assumed
     options = "--store", args.store, "--skip-unavailable", "--workers", args.workers
     wall, driver_peak, worker_peak = measure("run", "paper", *options)
     trials = float(ensdist.open_cube(args.store).fit_seconds.sum())
-    notes = read_all_notes(args.store).values()
-    tuning = sum(state.seconds for each in notes for state in each.tuning.values())
+    tuning = sum(search.seconds for each in read_searches(args.store).values() for search in each)
     files = [path for path in args.store.rglob("*") if path.is_file()]
     print(
         f"wall {wall:.0f} s on {args.workers} workers; trials {trials:.0f} s, tuning {tuning:.0f} s"
@@ -74,7 +68,8 @@ def main() -> None:
     print(f"peak memory: worker {worker_peak / 1e6:.0f} MB, driver {driver_peak / 1e6:.0f} MB")
     print(f"store: {len(files)} files, {sum(path.stat().st_size for path in files) / 1e6:.0f} MB")
     if args.ship:
-        ship(args.store)
+        study = PRESETS["paper"].read_text()
+        pack([args.store], SHIPPED["paper-results"], predictions=False, study_file=study)
 
 
 if __name__ == "__main__":

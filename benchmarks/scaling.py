@@ -1,20 +1,28 @@
-"""How far one driver and one scheduler go: the paper's grid on many workers, and ten times that.
+"""How far one driver and one scheduler go. Fits only sleep; Dask, driver and store are real.
 
-    ENSDIST_MIRROR=... python benchmarks/scaling.py [--workers 32]
+    python benchmarks/scaling.py threads [--threads 1000] [--seconds 60]
+    ENSDIST_MIRROR=... python benchmarks/scaling.py paper [--workers 32] [--repeats 10]
 
-A fit only sleeps, for the mean time that `paper-results` records for its dataset and method, and
-returns probabilities of the real size. Dask, the driver and the store are the real ones. Colon
-stands in a second time for Smk-Can, to make the paper's 19,000 trials.
+`threads` gives each of many worker threads that many fits of 1 s.
+
+`paper` runs the paper's grid, where a fit sleeps for the mean time that the first release recorded
+for its dataset and method. Then it takes that release from git, and runs its own version of this
+benchmark. Colon stands in a second time for Smk-Can, to make the paper's 19,000 trials.
 """
 
 import argparse
 import asyncio
 import logging
 import multiprocessing
+import os
 import resource
+import subprocess
+import sys
 import tempfile
 import time
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -24,19 +32,30 @@ from distributed import Client
 import ensdist
 from ensdist.clusters import local_worker
 from ensdist.clusters.scheduler import local_scheduler
-from ensdist.cube import DIAGNOSTICS, METRICS, Status
-from ensdist.datasets import PAPER_DATASETS, DatasetSpec, load
-from ensdist.runner import worker as tasks
+from ensdist.clusters.versions import versions
+from ensdist.cube import DIAGNOSTICS, Status
+from ensdist.datasets import NAMED_SETS, DatasetSpec, describe
+from ensdist.metrics import METRICS, Predicted
+from ensdist.protocol import Role
+from ensdist.runner import worker
 from ensdist.runner.run import Job
-from ensdist.store.reader import read_all_notes
+from ensdist.store import read_searches
 from ensdist.study import resolve_study
 from ensdist.trial import Candidate, Scored, Tuned
 
+FIRST_RELEASE = "0f4e799"
+CPU = "CPU ms a trial, driver and scheduler"
+THREADS_A_PROCESS = 50
 
-def measured_seconds() -> dict[tuple[str, str], float]:
-    means = (
-        ensdist.open_cube("paper-results").set_coords("method").fit_seconds.mean(["repeat", "fold"])
-    )
+
+def apart(function, *args):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *args).result()
+
+
+def recorded_seconds(release: Path) -> dict[tuple[str, str], float]:
+    cube = ensdist.open_cube(release / "ensdist" / "store" / "paper-results.zarr")
+    means = cube.set_coords("method").fit_seconds.mean(["repeat", "fold"])
     rows = means.to_dataframe().dropna().reset_index()
     seconds = {(row.dataset, row.method): row.fit_seconds for row in rows.itertuples()}
     return seconds | {("stand-in", m): s for (d, m), s in seconds.items() if d == "colon"}
@@ -50,72 +69,108 @@ def sleep_instead(seconds, problem, method, unit):
 
 
 def made_up(problem, unit, duration):
+    """An outcome of the real size."""
     if isinstance(unit, Candidate):
-        return Tuned(0.5, 0.5, duration)
-    folds, rng = problem.folds[unit.repeat], np.random.default_rng(unit.repeat)
-    test, holdout = (rng.integers(201, size=((folds == f).sum(), 2)) / 200 for f in (unit.fold, -1))
-    scores = {name: {m.name: rng.random() for m in METRICS} for name in problem.calibrations}
+        return Tuned((0.5, 0.5), str(unit.candidate), duration)
+    rng, holdout = np.random.default_rng(unit.repeat), problem.splits.holdout
+    rows = problem.splits.rows(unit.repeat, unit.fold, Role.TEST), holdout
+    test, held = (Predicted(rng.integers(201, size=(len(each), 2)) / 200) for each in rows)
+    scores = {name: {metric: rng.random() for metric in METRICS} for name in problem.calibrations}
     diagnostics = {variable.name: duration for variable in DIAGNOSTICS}
-    return Scored(scores, diagnostics, test, holdout, "predict_proba", duration)
+    return Scored(scores, diagnostics, test, held, holdout, "predict_proba", duration)
 
 
-def work(addresses, seconds) -> None:
-    tasks.attempt = partial(sleep_instead, seconds)
-    asyncio.run(local_worker.work(addresses.get()))
+def work(addresses, seconds, threads) -> None:
+    worker.attempt = partial(sleep_instead, seconds)
+    asyncio.run(local_worker.work(addresses.get(), nthreads=threads))
 
 
-def measure(repeats: int, workers: int) -> dict[str, float]:
+def paper_study(repeats: int) -> ensdist.Study:
+    colon = describe(DatasetSpec(name="colon")).load()
+    datasets = [name for name in NAMED_SETS["paper"] if name != "smk-can"]
+    datasets.append({"name": "stand-in", "data": colon.X, "y": colon.y})
+    return ensdist.Study(datasets, protocol={"repeats": repeats})
+
+
+def study_of_about(trials: int) -> ensdist.Study:
+    """Twenty methods, 1,000 trials a dataset."""
+    X, y = np.random.default_rng(0).normal(size=(500, 10)), np.arange(500) % 2
+    datasets = [{"name": f"d{i}", "data": X + i, "y": y} for i in range(max(1, trials // 1000))]
+    methods = [{"name": f"m{i}", "method": "RF", "tune": {}} for i in range(20)]
+    return ensdist.Study(datasets, methods)
+
+
+def measure(make_study, seconds, processes: int, threads: int) -> dict[str, float]:
     """Runs in a process of its own, which holds the driver and the scheduler."""
     logging.disable(logging.WARNING)
-    tasks.versions()
-    seconds = ProcessPoolExecutor(1, multiprocessing.get_context("spawn")).submit(measured_seconds)
+    versions()
     fork = multiprocessing.get_context("fork")  # before any thread of Dask's or Zarr's exists
     addresses = fork.Queue()
-    crew = [fork.Process(target=work, args=(addresses, seconds.result())) for _ in range(workers)]
-    for process in crew:
+    arguments = addresses, seconds or defaultdict(lambda: 1.0), threads
+    workers = [fork.Process(target=work, args=arguments, daemon=True) for _ in range(processes)]
+    for process in workers:
         process.start()
 
-    colon = load(DatasetSpec(name="colon"))
-    datasets = [name for name in PAPER_DATASETS if name != "smk-can"]
-    datasets.append({"name": "stand-in", "data": colon.X, "y": colon.y})
-    study = resolve_study(ensdist.Study(datasets, protocol={"repeats": repeats}))
+    study = resolve_study(make_study())
+    # The first release had read the files before this clock starts.
+    study = replace(study, datasets={name: d.in_memory() for name, d in study.datasets.items()})
     with (
         tempfile.TemporaryDirectory() as folder,
         local_scheduler() as cluster,
         Client(cluster) as client,
     ):
-        for _ in crew:
+        for _ in workers:
             addresses.put(cluster.scheduler_address)
-        client.wait_for_workers(workers)
+        client.wait_for_workers(processes)
         job, before = Job(study, Path(folder, "s.zarr")), time.perf_counter()
         with job.open_store() as (writer, plan):
             started, cpu = time.perf_counter(), time.process_time()
             job.drive(client, writer, plan, lambda progress: None)
             wall, cpu = time.perf_counter() - started, time.process_time() - cpu
-        for process in crew:
+        for process in workers:
             process.kill()
-        cube, notes = ensdist.open_cube(job.store), read_all_notes(job.store).values()
-    trials = int((cube.status == Status.DONE).sum())
-    slept = float(cube.fit_seconds.sum()) + sum(t.seconds for n in notes for t in n.tuning.values())
+        cube, searches = ensdist.open_cube(job.store), read_searches(job.store).values()
+        trials = int((cube.status == Status.DONE).sum())
+        slept = float(cube.fit_seconds.sum()) + sum(s.seconds for each in searches for s in each)
     return {
         "trials": trials,
         "seconds to set up the store": started - before,
         "seconds from first batch to last write": wall,
-        "share of ideal speed-up": slept / workers / wall,
-        "CPU ms a trial, driver and scheduler": 1000 * cpu / trials,
+        "share of ideal speed-up": slept / (processes * threads) / wall,
+        CPU: 1000 * cpu / trials,
         "peak MB, driver and scheduler": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000,
     }
 
 
+def show(figures: dict[str, float]) -> None:
+    print(*(f"{name:<42}{value:10,.2f}" for name, value in figures.items()), "", sep="\n")
+
+
+def against_first_release(workers: int, repeats: int) -> None:
+    with tempfile.TemporaryDirectory() as release:
+        git = ["git", "-C", Path(__file__).parents[1], "archive", FIRST_RELEASE]
+        subprocess.run(["tar", "-x"], input=subprocess.check_output(git), cwd=release, check=True)
+        seconds = apart(recorded_seconds, Path(release))
+        show(figures := apart(measure, partial(paper_study, repeats), seconds, workers, 1))
+        command = ["benchmarks/scaling.py", f"--workers={workers}", f"--repeats={repeats}"]
+        environment = os.environ | {"PYTHONPATH": release}
+        printed = subprocess.check_output(
+            [sys.executable, *command], cwd=release, env=environment, text=True
+        )
+    print("The first release:", printed.partition("\n\n")[0], sep="\n")
+    before = float(printed.partition(CPU)[2].split()[0])
+    print(f"\nCPU a trial, now over the first release: {figures[CPU] / before:.2f}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workers", type=int, default=32)
-    parser.add_argument("--repeats", type=int, nargs="+", default=[10, 100])
+    parser.add_argument("case", choices=["threads", "paper"])
+    for option, default in {"threads": 1000, "seconds": 60, "workers": 32, "repeats": 10}.items():
+        parser.add_argument(f"--{option}", type=int, default=default)
     args = parser.parse_args()
-    costs = []
-    for repeats in args.repeats:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            figures = pool.submit(measure, repeats, args.workers).result()
-        print(*(f"{name:<42}{value:10,.2f}" for name, value in figures.items()), "", sep="\n")
-        costs.append(figures["CPU ms a trial, driver and scheduler"])
-    print(f"cost a trial, largest grid over smallest: {costs[-1] / costs[0]:.2f}")
+    if args.case == "paper":
+        against_first_release(args.workers, args.repeats)
+    else:
+        processes = -(-args.threads // THREADS_A_PROCESS)
+        study = partial(study_of_about, args.threads * args.seconds)
+        show(apart(measure, study, None, processes, args.threads // processes))
