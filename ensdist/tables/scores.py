@@ -53,8 +53,8 @@ def means_table(comparisons: Comparisons, title: str) -> Table:
             if lower
             else "Higher is better. "
         )
-        + "The best is bold. A star marks a method significantly worse than the one of best mean "
-        f"rank ({shared_caption(comparisons)})."
+        + "The best is bold. A star marks a method significantly worse than the one that "
+        f"ranks first ({shared_caption(comparisons)})."
     )
     frame = pd.DataFrame(data).rename_axis("method")
     return Table(title, caption, frame, shown, np.column_stack(list(bold.values())))

@@ -53,21 +53,21 @@ def in_compare(command, options):
     assert [caveat["text"] for caveat in found["caveats"]] == found["notes"]
     assert all(words in text for words in (found["coverage"], *found["findings"]))
     winner = next(iter(found["mean_ranks"]))
-    p = {pair["b"]: pair["p"] for pair in found["pairs"] if pair["a"] == winner}
+    p = {pair["b"]: f"{pair['p']:.9g}" for pair in found["pairs"] if pair["a"] == winner}
     return winner, p, found["coverage"], " ".join(found["findings"]), found["notes"]
 
 
 def of_table(data, caption):
     n = re.findall(r"N = \d+(?: of \d+)? datasets?", caption)
     assert len(set(n)) == 1
-    return data.index[0], data["p"].dropna().to_dict(), n[0]
+    return data.index[0], data["p"].dropna().map("{:.9g}".format).to_dict(), n[0]
 
 
 def in_report(cube, options, out):
     opening = write_report(cube, out, **options).read_text(encoding="utf-8").split("<h2 ")[1]
     findings, *_ = map(html.unescape, re.findall("<p>(.*)</p>", opening))
     caveats = [*map(html.unescape, re.findall("<li>(.*)</li>", opening))]
-    ranks = pd.read_csv(out / "tables/ranks.csv", index_col=0, float_precision="round_trip")
+    ranks = pd.read_csv(out / "tables/ranks.csv", index_col=0)
     captions = "\n".join(ranks["caption"].dropna())
     assert all(caveat in captions for caveat in caveats)
     return *of_table(ranks, captions.splitlines()[0]), findings, caveats
