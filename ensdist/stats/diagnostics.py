@@ -11,6 +11,7 @@ from ensdist.errors import InputError
 from ensdist.phrases import listing
 from ensdist.scores.grid import GRID_TRIAL_DIMS
 from ensdist.stats.effects import base_twins
+from ensdist.stats.origin import origin_of
 from ensdist.stats.paired import Floats
 from ensdist.stats.scores import Scores
 from ensdist.stats.selection import Selection, select_scores
@@ -71,7 +72,7 @@ def relative_movement(source: Results) -> pd.DataFrame:
     {'kappa': 0.25, 'error': -0.25}
     """
     grid = by_method(source)
-    centroids, twins = kappa_error(grid), base_twins(grid)
+    centroids, twins = kappa_error(grid), base_twins(grid, origin_of(grid))
 
     def on(base: str) -> pd.DataFrame:
         own = centroids[centroids.index.isin(twins[base], level="method")]

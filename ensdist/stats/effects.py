@@ -11,7 +11,7 @@ from ensdist.errors import InputError
 from ensdist.stats.changes import measure_change
 from ensdist.stats.folds import FoldTest, outcomes, usable_fold_test
 from ensdist.stats.grid import families_of
-from ensdist.stats.origin import origin_of
+from ensdist.stats.origin import Origin
 from ensdist.stats.paired import subtract, tally
 from ensdist.stats.scores import Scores
 from ensdist.stats.selection import Selection, as_scores, select_scores
@@ -52,7 +52,7 @@ def base_effect(
     """
     scores = as_scores(source, **selection)
     alpha, test = scores.level(alpha), usable_fold_test(scores, fold_test)
-    twins = base_twins(scores)
+    twins = base_twins(scores.folds, scores.origin)
     et, dt = (scores.means.columns.get_indexer(twins[base]) for base in ("et", "dt"))
     change = measure_change(
         scores,
@@ -137,15 +137,12 @@ def calibration_effect(
     return frame
 
 
-def base_twins(source: xr.Dataset | Scores) -> pd.DataFrame:
+def base_twins(grid: xr.Dataset | xr.DataArray, origin: Origin | None) -> pd.DataFrame:
     """By algorithm, the names `et` and `dt` of its two methods.
 
     Methods that a study named itself are twins if they are one built-in algorithm with the same
     settings. They are listed under the algorithm of the one on DT.
     """
-    grid, origin = (
-        (source.folds, source.origin) if isinstance(source, Scores) else (source, origin_of(source))
-    )
     families = families_of(grid)
     records = origin.manifest.methods if origin else {}
 

@@ -11,7 +11,7 @@ from ensdist.errors import InputError
 from ensdist.stats import Caveat
 from ensdist.stats.analysis import Analysis
 from ensdist.stats.grid import metric_names
-from ensdist.stats.splits import identities_of, ratio_of, splits_of
+from ensdist.stats.splits import identities_of, ratio_of
 from ensdist.tables.csv import heading_column
 
 
@@ -33,15 +33,14 @@ def export_rows(cube: xr.Dataset, analysis: Analysis) -> pd.DataFrame:
 
 def _splits(analysis: Analysis) -> pd.DataFrame:
     rows = []
-    for dataset in analysis.part["dataset"].values.tolist():
-        if record := splits_of(analysis.origin, dataset):
-            digests = "".join(record.digests).encode()
+    for dataset, record in analysis.require_manifest().datasets.items():
+        if splits := record.splits:
+            digests = "".join(splits.digests).encode()
             digest = hashlib.sha256(digests).hexdigest()[:16] if digests else ""
-            places = identities_of(record).items()
-            rows += [(dataset, *place, digest, same, ratio_of(record)) for place, same in places]
-    return pd.DataFrame(
-        rows, columns=["dataset", "repeat", "fold", "splits", "same_as", "test_ratio"]
-    )
+            shared = digest, ratio_of(splits), record.groups or None
+            rows += [(dataset, *at, same, *shared) for at, same in identities_of(splits).items()]
+    columns = ["dataset", "repeat", "fold", "same_as", "splits", "test_ratio", "n_groups"]
+    return pd.DataFrame(rows, columns=columns).astype({"n_groups": "Int64"})
 
 
 def _caveats(analysis: Analysis) -> list[Caveat]:
