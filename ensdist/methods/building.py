@@ -81,7 +81,7 @@ def _seed_and_confine(estimator: Any, seed: int) -> None:
             changes[key] = seed
         elif name == "n_jobs":
             # To scikit-learn None means one job; to some libraries, every core.
-            owner = type(params.get(path, estimator)).__module__
+            owner = getattr(type(params.get(path, estimator)).__init__, "__module__", "")
             if value is not None or not owner.startswith("sklearn."):
                 changes[key] = 1
     if changes:

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 from sklearn import metrics
-from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.naive_bayes import GaussianNB
@@ -17,7 +16,7 @@ from sklearn.utils import all_estimators
 import ensdist
 from ensdist import InputError, Study
 from ensdist.metrics import METRICS
-from ensdist.store import read_failures, read_trials
+from ensdist.store import open_splits, read_failures, read_trials
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -25,6 +24,7 @@ CLASSIFIERS = dict(all_estimators("classifier"))
 PAIR = [("a", LogisticRegression()), ("b", GaussianNB())]
 #: What a class must be given, and what makes it harder to read than its defaults do.
 ARGUMENTS = {
+    "CategoricalNB": {"min_categories": 20},
     "ClassifierChain": {"estimator": GaussianNB()},
     "FixedThresholdClassifier": {"estimator": LogisticRegression(), "threshold": 0.1},
     "GradientBoostingClassifier": {"init": "zero"},
@@ -53,16 +53,17 @@ OTHERS = {
 }
 EVERYWHERE = ("binary", "multiclass", "unscaled")
 #: The classifiers that cannot be scored: on which data, and words of the cause that is given.
-#: scikit-learn's own cross-validation fails on each of them too.
 REFUSALS = {
     "CategoricalNB": (["unscaled"], "out of bounds"),
     "ClassifierChain": (EVERYWHERE, "index"),
     "FixedThresholdClassifier": (["multiclass"], "Only binary"),
+    "LabelPropagation": (["unscaled"], "predict_proba gave NaN"),
+    "LabelSpreading": (["unscaled"], "predict_proba gave NaN"),
     "MultiOutputClassifier": (EVERYWHERE, "at least two dimensions"),
     "RadiusNeighborsClassifier": (EVERYWHERE, "No neighbors found"),
     "TunedThresholdClassifierCV": (["multiclass"], "Only binary"),
 }
-SAMPLE = ["SGDClassifier", "NuSVC", "FixedThresholdClassifier", "GaussianNB", "VotingClassifier"]
+SAMPLE = ["SGDClassifier", "NuSVC", "FixedThresholdClassifier"]
 
 
 def make(name):
@@ -81,7 +82,10 @@ def table(kind):
     return X * ([1, 30, 1e3, 1e4] if kind == "unscaled" else 1), y
 
 
-def scikit_learns(model, X, y, n_classes):
+def scikit_learns(name, kind, test):
+    X, y = table(kind)
+    model = make(name).fit(np.delete(X, test, axis=0), np.delete(y, test))
+    X, y, n_classes = X[test], y[test], y.max() + 1
     average = "binary" if n_classes == 2 else "macro"
     per_class = partial(metrics.make_scorer, average=average, zero_division=0)
     scorers = {
@@ -93,7 +97,7 @@ def scikit_learns(model, X, y, n_classes):
         "sensitivity": per_class(metrics.recall_score),
     }
     has_proba, has_scores = (
-        hasattr(model, name) for name in ("predict_proba", "decision_function")
+        hasattr(model, way) for way in ("predict_proba", "decision_function")
     )
     if n_classes == 2 and (has_proba or has_scores):
         scorers |= {"auc": "roc_auc", "pr_auc": "average_precision"}
@@ -135,17 +139,19 @@ def check(names, store):
     refused = {(name, kind) for name in names for kind in REFUSALS.get(name, [()])[0]}
     assert failures.keys() == refused, failures
     assert all(REFUSALS[name][1] in message for (name, _), message in failures.items()), failures
+    for failure in read_failures(store):
+        role = open_splits(store, failure.dataset).role.values[0, failure.fold]
+        with pytest.raises((ValueError, IndexError)):
+            scikit_learns(failure.method, failure.dataset, np.flatnonzero(role == 2))
     for name, kind in {(name, kind) for name in names for kind in EVERYWHERE} - refused:
-        X, y = table(kind)
         trials = list(read_trials(store, kind, name))
         assert len(trials) == 2
-        for _, fold, test, _, stored, *_ in trials:
-            model = clone(make(name)).fit(np.delete(X, test, axis=0), np.delete(y, test))
-            expected = scikit_learns(model, X[test], y[test], y.max() + 1)
+        for _, fold, test, y, stored, *_ in trials:
+            expected = scikit_learns(name, kind, test)
             cell = cube.sel(dataset=kind, algorithm=name, fold=fold)
             scores = {metric: cell[metric].item() for metric in expected}
             assert scores == pytest.approx(expected, abs=1e-9), (name, kind)
-            assert {m: METRICS[m].function(y[test], stored) for m in expected} == scores
+            assert {m: METRICS[m].function(y, stored) for m in expected} == scores
 
 
 def test_a_sample_of_classifiers_scores_as_in_scikit_learn(tmp_path):
@@ -163,3 +169,5 @@ def test_every_classifier_scores_as_in_scikit_learn(tmp_path):
 def test_a_classifier_that_fits_nowhere_is_refused_with_its_cause(tmp_path, name):
     with pytest.raises(InputError, match=f"(?s){name}.*{REFUSALS[name][1]}"):
         run([name], EVERYWHERE, tmp_path / "s.zarr")
+    with pytest.raises((ValueError, IndexError)):
+        scikit_learns(name, "binary", np.arange(60))

@@ -146,6 +146,6 @@ def test_catboost_gets_the_seed_and_one_thread_and_leaves_no_files(tmp_path, mon
     ],
 )
 def test_a_model_that_keeps_an_earlier_fit_is_refused(make, named):
-    forest = RandomForestClassifier(2, warm_start=True).fit(X, Y)
+    forest = RandomForestClassifier(2, warm_start=named == "warm_start").fit(X, Y)
     with pytest.raises(InputError, match=f"{named}.*Give it unfitted"):
         build(method(make(forest)), None, 0)
