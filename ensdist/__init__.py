@@ -18,6 +18,7 @@ _HOMES = {
     "open_splits": "ensdist.store",
     "read_failures": "ensdist.store",
     "read_tuned": "ensdist.store",
+    "refit": "ensdist.runner.refitting",
     "rescore": "ensdist.runner.rescoring",
     "run": "ensdist.runner.run",
     "write_report": "ensdist.report",

@@ -3,13 +3,11 @@
 import copy
 import inspect
 import pkgutil
-import sys
 from typing import Any
 
 from ensdist.errors import InputError
 from ensdist.methods.method import Method
 from ensdist.methods.objects import unpickle
-from ensdist.methods.sources import activate
 
 _CATBOOST_OUTPUT = {"verbose", "silent", "logging_level", "verbose_eval"}
 
@@ -22,31 +20,18 @@ def build(method: Method, candidate: int | None, seed: int) -> Any:
     if method.foreign is None:
         from ensdist.estimators import make_estimator
 
-        params = {"random_state": seed, **method.params, **_point(method, method.tune, candidate)}
+        params = {"random_state": seed, **method.params, **method.point(candidate)}
         return make_estimator(method.origin, base=method.base, **params)
 
     maker, params, points = unpickle(method.foreign.pickled)
     if isinstance(maker, str):
-        if maker.partition(":")[0] not in sys.modules:  # OLD CALLERS
-            activate(method.foreign.sources)
         maker = pkgutil.resolve_name(maker)
-    point = (
-        points.get(candidate, {}) if hasattr(method, "point") else _point(method, points, candidate)
-    )
-    estimator = _instantiate(maker, {**params, **point})
+    estimator = _instantiate(maker, {**params, **points.get(candidate, {})})
     if hasattr(estimator, "get_params"):
         _seed_and_confine(estimator, seed)
     elif getattr(estimator, "random_state", seed) is None:
         estimator.random_state = seed
     return estimator
-
-
-def _point(method: Any, tune: Any, candidate: int | None) -> Any:  # OLD CALLERS
-    if hasattr(method, "point"):
-        return method.point(candidate)
-    from ensdist.methods import method as old
-
-    return old.grid_point(tune, candidate or 0)
 
 
 def libraries_of(estimator: Any) -> set[str]:

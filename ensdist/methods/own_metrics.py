@@ -21,6 +21,7 @@ from ensdist.cube import DIAGNOSTICS, SCORE_DIMS
 from ensdist.errors import InputError, suggest
 from ensdist.methods.objects import Survey, unpickle
 from ensdist.methods.process import left_as_found, seed_generators
+from ensdist.methods.resolving import find_code, library_versions
 from ensdist.methods.sources import Source, importable
 from ensdist.metrics import Metric, Predicted
 from ensdist.metrics.scores import Labels
@@ -69,8 +70,6 @@ def resolve_metric(entry: Any, folder: Path) -> OwnMetric:
     Without a direction, the function is run here, on made-up predictions, to see which way the
     right ones score.
     """
-    from ensdist.methods.resolving import find_code, library_versions
-
     table = dict(entry) if isinstance(entry, Mapping) else {"function": entry}
     for key in table.keys() - _KEYS:
         raise InputError(f"A metric has no key {key!r}. {suggest(str(key), _KEYS)}")

@@ -154,9 +154,3 @@ def importable(sources: Mapping[str, Source], modules: dict[str, ModuleType]) ->
         sys.meta_path.remove(importer)
         modules.update({name: sys.modules.pop(name) for name in sources if name in sys.modules})
         sys.modules.update(hidden)
-
-
-def activate(sources: Mapping[str, Source]) -> None:  # OLD CALLERS
-    for name in sources:
-        sys.modules.pop(name, None)
-    sys.meta_path.insert(0, _Importer(sources))

@@ -1,4 +1,4 @@
-"""From probabilities to numbers: the metrics, the calibrators and the members' diversity.
+"""From predictions to numbers: the metrics, the calibrators and the members' diversity.
 
 `y` is (rows,) positions in the dataset's classes, and `proba` is (rows, classes).
 """
@@ -6,7 +6,6 @@
 from ensdist.metrics.calibration import calibrate
 from ensdist.metrics.diversity import kappa_error
 from ensdist.metrics.predicted import Predicted
-from ensdist.metrics.scores import SCORERS, Scorer
 from ensdist.metrics.table import METRICS, Metric
 
-__all__ = ["METRICS", "SCORERS", "Metric", "Predicted", "Scorer", "calibrate", "kappa_error"]
+__all__ = ["METRICS", "Metric", "Predicted", "calibrate", "kappa_error"]

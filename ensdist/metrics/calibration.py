@@ -23,8 +23,6 @@ def calibrate(calibration: str, predicted: Predicted, held: Predicted, held_y: L
     With more than two classes, each is calibrated against the rest, and the rows are normalised.
     A calibrated model decides for its most probable class.
     """
-    if isinstance(predicted, np.ndarray):  # OLD CALLERS
-        return calibrate(calibration, Predicted(predicted), Predicted(held), held_y).proba
     if calibration == "none":
         return predicted
     fit = {"isotonic": fit_isotonic, "platt": fit_platt}[calibration]

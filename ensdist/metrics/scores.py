@@ -72,15 +72,3 @@ def expected_calibration_error(y: Labels, proba: Probabilities) -> float:
     bins = np.minimum((confidence * _ECE_BINS).astype(np.intp), _ECE_BINS - 1)
     gaps = np.bincount(bins, weights=(proba.argmax(axis=1) == y) - confidence)
     return float(np.abs(gaps).sum() / len(y))
-
-
-SCORERS: dict[str, Scorer] = {
-    "acc": lambda y, proba: float(np.mean(proba.argmax(axis=1) == y)),
-    "auc": auc,
-    "rms": rms,
-    "log_loss": log_loss,
-    "balanced_acc": lambda y, p: float(
-        np.mean([np.mean(p[y == k].argmax(axis=1) == k) for k in np.unique(y)])
-    ),
-    "ece": expected_calibration_error,
-}

@@ -30,10 +30,6 @@ class Prediction:
     #: What an ensemble's first members say, at each of the sizes asked for that it can show.
     by_size: Mapping[int, Predicted]
 
-    @property
-    def proba(self) -> Matrix:  # OLD CALLERS
-        return self.predicted.proba
-
 
 def predict(estimator: Any, X: Any, n_classes: int, sizes: Sequence[int] = ()) -> Prediction:
     """Ask for probabilities, scores and labels, and make up for those that the estimator lacks.

@@ -96,9 +96,7 @@ def scikit_learns(name, kind, test):
         "precision": per_class(metrics.precision_score),
         "sensitivity": per_class(metrics.recall_score),
     }
-    has_proba, has_scores = (
-        hasattr(model, way) for way in ("predict_proba", "decision_function")
-    )
+    has_proba, has_scores = (hasattr(model, way) for way in ("predict_proba", "decision_function"))
     if n_classes == 2 and (has_proba or has_scores):
         scorers |= {"auc": "roc_auc", "pr_auc": "average_precision"}
     elif has_proba:

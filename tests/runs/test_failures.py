@@ -12,11 +12,12 @@ from ensdist.cube import Status
 from ensdist.store import read_failures, read_tuned
 from ensdist.study import resolve_study
 from ensdist.trial import Child, Problem, Scored, Trial
-from tests.runs.conftest import FAULTY, count, faulty, study, until
+from tests.runs.conftest import FAULTY, count, faulty, run, study, until
 
 IRIS_WIDTH = 4
 
 
+@pytest.mark.system
 @pytest.mark.parametrize(
     ("action", "limits", "reason", "message", "frame"),
     [
@@ -40,6 +41,13 @@ def test_only_the_bad_trials_fail(tmp_path, client, action, limits, reason, mess
     assert message in failures[0].message and frame in failures[0].traceback
 
 
+def test_an_exit_in_this_process_fails_its_trial_alone(tmp_path):
+    quitter = faulty("Bad", action="quit", width=IRIS_WIDTH)
+    cube = run(study(["iris", "wine"], [quitter]), tmp_path / "s.zarr")
+    assert count(cube, Status.DONE) == count(cube, Status.FAILED) == 3
+    assert "status 1: bad config" in read_failures(tmp_path / "s.zarr")[0].message
+
+
 DAEMON = """
 import subprocess, sys
 from sklearn.dummy import DummyClassifier
@@ -53,6 +61,7 @@ class Mine(DummyClassifier):
 """
 
 
+@pytest.mark.system
 @pytest.mark.skipif(not psutil.LINUX, reason="only Linux keeps track of orphans")
 def test_a_daemon_ends_with_the_fit_that_started_it(tmp_path):
     (tmp_path / "mine.py").write_text(f"PIDS = {str(tmp_path / 'pids')!r}{DAEMON}")
@@ -73,15 +82,15 @@ def test_a_daemon_ends_with_the_fit_that_started_it(tmp_path):
             until(lambda pid=pid: has_ended(pid), seconds=30)
 
 
-def test_status_groups_failures_and_retry_runs_them_again(tmp_path, client, command):
+def test_status_groups_failures_and_retry_runs_them_again(tmp_path, command):
     params = f"{{ action = 'raise', width = {IRIS_WIDTH}, cure = '{tmp_path / 'cure'}' }}"
     (tmp_path / "study.toml").write_text(
         f"""datasets = ["iris", "wine"]
         methods = ["CART", {{ name = "[b]Bad", estimator = '{FAULTY}', params = {params} }}]
         protocol = {{ repeats = 1 }}"""
     )
-    run = "run", "--scheduler", client.scheduler.address
-    assert "[b]Bad failed in 5 trials on iris (exception)" in command(*run, status=1).stdout
+    again = "run", "--workers", 0
+    assert "[b]Bad failed in 5 trials on iris (exception)" in command(*again, status=1).stdout
     assert command("status", "study.zarr").stdout.count("_misbehave()") == 1
     state = json.loads(command("status", "study.zarr", "--json").stdout)
     assert (state["done"], state["failed"], state["pending"], state["running"]) == (15, 5, 0, False)
@@ -90,19 +99,19 @@ def test_status_groups_failures_and_retry_runs_them_again(tmp_path, client, comm
     ].keys()
 
     (tmp_path / "cure").touch()
-    assert "Nothing to run" in command(*run, status=1).stderr
-    command(*run, "--retry-failed")
+    assert "Nothing to run" in command(*again, status=1).stderr
+    command(*again, "--retry-failed")
     assert count(ensdist.open_cube(tmp_path / "study.zarr"), Status.DONE) == 20
     assert read_failures(tmp_path / "study.zarr") == []
 
 
-def test_a_method_that_keeps_failing_is_stopped_early_and_named(tmp_path, client, caplog):
+def test_a_method_that_keeps_failing_is_stopped_early_and_named(tmp_path, caplog):
     doomed = study(
         ["iris", "wine"],
         [faulty("Bad", action="raise", width=IRIS_WIDTH), "CART"],
         protocol={"repeats": 50},
     )
-    cube = ensdist.run(doomed, tmp_path / "s.zarr", client)
+    cube = run(doomed, tmp_path / "s.zarr")
     reasons = [failure.reason for failure in read_failures(tmp_path / "s.zarr")]
     assert count(cube, Status.FAILED) == len(reasons) == 150 == count(cube, Status.DONE) / 3
     assert reasons.count("stopped") > 75
@@ -114,16 +123,16 @@ def test_a_typo_is_refused_with_the_users_traceback_before_anything_is_written(t
     with pytest.raises(
         InputError, match=r'(?s)mine.py", line 3, in fit\n +X.shaep.*AttributeError'
     ):
-        ensdist.run(study(methods=["mine.py:Mine"], folder=tmp_path), tmp_path / "s.zarr")
+        run(study(methods=["mine.py:Mine"], folder=tmp_path), tmp_path / "s.zarr")
     assert not (tmp_path / "s.zarr").exists()
 
 
-def test_tuning_passes_over_a_candidate_that_fails(tmp_path, client, caplog):
+def test_tuning_passes_over_a_candidate_that_fails(tmp_path, caplog):
     methods = [
         faulty("Some", tune={"skill": [-1.0, 1.0]}),
         faulty("None", tune={"skill": [1.0, 2.0]}, action="raise", width=IRIS_WIDTH),
     ]
-    cube = ensdist.run(study(["iris", "wine"], methods), tmp_path / "s.zarr", client)
+    cube = run(study(["iris", "wine"], methods), tmp_path / "s.zarr")
     assert read_tuned(tmp_path / "s.zarr").query("method == 'Some'").value.tolist() == [1.0, 1.0]
     assert "{'skill': -1.0} failed" in caplog.text
     assert count(cube, Status.FAILED) == 3

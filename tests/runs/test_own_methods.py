@@ -16,11 +16,11 @@ from ensdist import Study
 from ensdist.cube import Status
 from ensdist.datasets import DatasetSpec, load
 from ensdist.store import read_manifest, read_tuned
-from tests.runs.conftest import QUICK, count, study
+from tests.runs.conftest import QUICK, count, results, run, study
 
 
-def test_probabilities_equal_a_plain_scikit_learn_loop(tmp_path, client):
-    ensdist.run(study(["wine"], ["sklearn.naive_bayes:GaussianNB"]), tmp_path / "s.zarr", client)
+def test_probabilities_equal_a_plain_scikit_learn_loop(tmp_path):
+    run(study(["wine"], ["sklearn.naive_bayes:GaussianNB"]), tmp_path / "s.zarr")
     stored, wine = (
         ensdist.open_predictions(tmp_path / "s.zarr", "wine"),
         load(DatasetSpec(name="wine")),
@@ -32,6 +32,7 @@ def test_probabilities_equal_a_plain_scikit_learn_loop(tmp_path, client):
         np.testing.assert_allclose(proba[test], model.predict_proba(wine.X[test]), atol=1e-12)
 
 
+@pytest.mark.system
 def test_objects_defined_on_the_spot_are_shipped_tuned_and_held_to_one_thread(tmp_path, client):
     class Nearest(ClassifierMixin, BaseEstimator):
         def fit(self, X, y):
@@ -51,6 +52,7 @@ def test_objects_defined_on_the_spot_are_shipped_tuned_and_held_to_one_thread(tm
     assert [record.output for record in records.values()] == ["predict", "decision_function"]
 
 
+@pytest.mark.system
 def test_a_package_that_only_the_client_can_import_is_shipped(tmp_path, client):
     package = tmp_path / "lab" / "models"
     package.mkdir(parents=True)
@@ -66,9 +68,7 @@ def test_a_package_that_only_the_client_can_import_is_shipped(tmp_path, client):
     assert count(cube, Status.DONE, algorithm="Mine") == 3
 
 
-def test_raw_columns_keep_their_names_categories_and_gaps_and_groups_stay_together(
-    tmp_path, client
-):
+def test_raw_columns_keep_their_names_categories_and_gaps_and_groups_stay_together(tmp_path):
     class Picky(HistGradientBoostingClassifier):
         def fit(self, X, y):
             assert list(X.columns) == ["dose", "site"]
@@ -90,18 +90,47 @@ def test_raw_columns_keep_their_names_categories_and_gaps_and_groups_stay_togeth
         {"Picky": {"estimator": Picky(max_iter=3), "raw": True}, "RF": "RF"},
         protocol=QUICK,
     )
-    assert count(ensdist.run(own, tmp_path / "s.zarr", client), Status.DONE) == 6
+    assert count(run(own, tmp_path / "s.zarr"), Status.DONE) == 6
     folds = ensdist.open_predictions(tmp_path / "s.zarr", "trial").fold.values[0]
     assert (folds.reshape(30, 4) == folds[::4, None]).all()
 
 
 @pytest.mark.parametrize("name", ["../../up", "a/b", "0", "é " * 40])
-def test_a_name_is_never_a_path(tmp_path, client, name):
+def test_a_name_is_never_a_path(tmp_path, name):
     iris = load(DatasetSpec(name="iris"))
     store = tmp_path / "deep" / "down" / "s.zarr"
-    cube = ensdist.run(
-        Study({name: (iris.X, iris.y)}, {name: "CART"}, protocol=QUICK), store, client
-    )
+    cube = run(Study({name: (iris.X, iris.y)}, {name: "CART"}, protocol=QUICK), store)
     assert cube.dataset.item() == cube.method.item() == name
     assert ensdist.open_predictions(store, name).sizes["row"] == 150
     assert all(path == store or store in path.parents for path in tmp_path.glob("*/*/**/*"))
+
+
+MESSY = """
+import os
+import numpy as np
+
+rng = np.random.default_rng(0)
+
+class Messy:
+    def fit(self, X, y):
+        os.chdir("/")
+        np.seterr(all="raise")
+
+    def predict_proba(self, X):
+        return rng.dirichlet(np.ones(3), len(X))
+
+class Careful(Messy):
+    def fit(self, X, y):
+        assert np.exp(np.array([-1e4])) == 0 and os.getcwd() != "/"
+"""
+
+
+@pytest.mark.system
+def test_a_worker_gives_the_numbers_of_a_run_in_two_parts_in_this_process(tmp_path, client):
+    (tmp_path / "messy.py").write_text(MESSY)
+    both = ["messy.py:Messy", "messy.py:Careful"]
+    whole = ensdist.run(study(methods=both, folder=tmp_path), tmp_path / "whole.zarr", client)
+    for methods in (both[1:], both):
+        parts = run(study(methods=methods, folder=tmp_path), tmp_path / "parts.zarr")
+    assert count(whole, Status.DONE) == 6
+    assert results(whole).equals(results(parts))

@@ -18,9 +18,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import ensdist
-from ensdist import InputError, Study
+from ensdist import InputError, Study, refit
 from ensdist.protocol import derive_seed
-from ensdist.runner.refitting import refit
 from ensdist.store import read_tuned
 from ensdist.study import resolve_study
 
