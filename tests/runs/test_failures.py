@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing
+from functools import partial
 
 import psutil
 import pytest
@@ -24,7 +25,6 @@ IRIS_WIDTH = 4
         ("raise", {}, "exception", "RuntimeError: asked to fail", "_misbehave"),
         ("exit", {}, "crash", "status 3", ""),
         ("quit", {}, "crash", "status 1: bad config", "_misbehave"),
-        ("delegate", {"memory": "600MB"}, "memory", "limit of 600 MB", "subprocesses"),
         ("segfault", {}, "crash", "Segmentation fault", "_misbehave"),
         ("sleep", {"seconds": 2}, "timeout", "limit of 2 s", "_misbehave"),
         ("hoard", {"memory": "600MB"}, "memory", "limit of 600 MB", ""),
@@ -63,9 +63,10 @@ class Mine(DummyClassifier):
 
 @pytest.mark.system
 @pytest.mark.skipif(not psutil.LINUX, reason="only Linux keeps track of orphans")
-def test_a_daemon_ends_with_the_fit_that_started_it(tmp_path):
+def test_subprocesses_end_with_their_fit_and_count_toward_its_memory(tmp_path):
     (tmp_path / "mine.py").write_text(f"PIDS = {str(tmp_path / 'pids')!r}{DAEMON}")
-    resolved = resolve_study(study(methods=["mine.py:Mine"], folder=tmp_path))
+    methods = ["mine.py:Mine", faulty("Hoarder", action="delegate")]
+    resolved = resolve_study(study(methods=methods, folder=tmp_path))
     problem = Problem(resolved.datasets["iris"].load(), resolved.splits("iris"), resolved.protocol)
 
     def has_ended(pid):
@@ -75,11 +76,10 @@ def test_a_daemon_ends_with_the_fit_that_started_it(tmp_path):
             return True
 
     with closing(Child()) as child:
-        for fold in range(2):
-            outcome = child.attempt(problem, resolved.methods["Mine"], Trial("Mine", 0, fold))
-            assert isinstance(outcome, Scored)
-            pid = int((tmp_path / "pids").read_text().split()[fold])
-            until(lambda pid=pid: has_ended(pid), seconds=30)
+        attempt = partial(child.attempt, problem, unit=Trial("", 0, 0), memory=600_000_000)
+        assert isinstance(attempt(resolved.methods["Mine"]), Scored)
+        until(lambda: has_ended(int((tmp_path / "pids").read_text())), seconds=30)
+        assert attempt(resolved.methods["Hoarder"]).reason == "memory"
 
 
 def test_status_groups_failures_and_retry_runs_them_again(tmp_path, command):
