@@ -82,7 +82,7 @@ class Contents(Analysis):
             if not store.has_predictions(origin.store, origin.stored(dataset)):
                 continue
             predictions = store.open_predictions(origin.store, origin.stored(dataset))
-            predictions = predictions[["y", "fold", "proba"]]
+            predictions = predictions[["y", "fold", "proba", "predicted"]]
             if predictions.nbytes < _LOAD_AT_ONCE:
                 predictions.load()
             for summarise in (stats.reliability, stats.bias_variance):

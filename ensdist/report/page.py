@@ -4,7 +4,6 @@ import base64
 import io
 import re
 import warnings
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,7 +13,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from ensdist import __version__
-from ensdist.cube import Status
 from ensdist.errors import InputError
 from ensdist.phrases import count
 from ensdist.report import opening
@@ -23,6 +21,7 @@ from ensdist.report.exhibit import Exhibit
 from ensdist.report.methods import REFERENCES, methods_paragraph
 from ensdist.report.outline import Section, outline
 from ensdist.report.sections import headline
+from ensdist.stats.grid import count_splits
 from ensdist.stats.wording import coverage
 from ensdist.tables import latex, write_csv
 from ensdist.tables.csv import heading_column
@@ -137,15 +136,8 @@ def _scope(analysis: Contents) -> str:
     datasets = coverage(present, present + len(grid.attrs.get("unavailable", ())))
     parts = [count(grid.sizes["method"], "method"), datasets.removeprefix("N = ")]
     if analysis.manifest:
-        planned = (grid["status"] != Status.NOT_PLANNED).any("method")
-        repeats, folds = planned.any("fold").sum("repeat"), planned.any("repeat").sum("fold")
-        parts.append(f"{_span(repeats.values, 'repeat')} of {_span(folds.values, 'fold')}")
+        parts.append(count_splits(grid))
     return " · ".join(parts)
-
-
-def _span(numbers: Collection[int], noun: str) -> str:
-    least, most = min(numbers, default=0), max(numbers, default=0)
-    return f"{least} to " * int(least < most) + count(most, noun)
 
 
 def _csv(table: Table, caveats: list[str]) -> bytes:

@@ -7,10 +7,10 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
-from ensdist.algorithms import parse_label
 from ensdist.cube import SCORE_DIMS, TRIAL_DIMS, Status
 from ensdist.errors import InputError
 from ensdist.metrics import METRICS
+from ensdist.phrases import count
 from ensdist.scores.grid import (
     DIAGNOSTIC_NAMES,
     GRID_DIMS,
@@ -21,8 +21,6 @@ from ensdist.scores.grid import (
     metric_attrs,
     usual_order,
 )
-
-method_family = parse_label
 
 
 def grid_from_cube(cube: xr.Dataset) -> xr.Dataset:
@@ -91,6 +89,17 @@ def lead_metric(grid: xr.Dataset) -> str:
     names = metric_names(grid)
     usual = (grid.attrs.get("metric"), "acc", "accuracy")
     return next((name for name in (*usual, *names) if name in names), "")
+
+
+def count_splits(grid: xr.Dataset) -> str:
+    """The datasets' repeats and folds in words, such as "2 to 10 repeats of 5 folds"."""
+    planned = (grid["status"] != Status.NOT_PLANNED).any("method")
+
+    def span(dim: str, other: str) -> str:
+        numbers = planned.any(other).sum(dim).values.tolist() or [0]
+        return f"{min(numbers)} to " * (min(numbers) < max(numbers)) + count(max(numbers), dim)
+
+    return f"{span('repeat', 'fold')} of {span('fold', 'repeat')}"
 
 
 def labels_of(cube: xr.Dataset, dim: str) -> list[Any]:

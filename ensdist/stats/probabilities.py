@@ -1,6 +1,7 @@
 """Diagnostics of one dataset's stored out-of-fold probabilities, before calibration."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,7 @@ def reliability(
     bins
         Equal parts of the range from 0 to 1.
     methods
-        By default all whose trials have all finished.
+        By default all. One that is part of the way through a repeat is left out.
 
     Returns
     -------
@@ -44,7 +45,7 @@ def reliability(
     {'predicted': 0.5, 'observed': 0.75, 'count': 4.0}
     """
     rows = {}
-    for method, proba, y in _out_of_fold(predictions, methods):
+    for method, proba, y, _ in _out_of_fold(predictions[["y", "fold", "proba"]], methods):
         tested = ~np.isnan(proba[..., 0])
         proba, y = proba[tested], np.broadcast_to(y, tested.shape)[tested]
         if proba.shape[-1] == 2:
@@ -89,19 +90,22 @@ def bias_variance(predictions: xr.Dataset, *, methods: Sequence[str] | None = No
     >>> bias_variance(predictions).loc["RF"].to_dict()
     {'error': 0.5, 'bias': 0.0, 'variance': 0.5}
     """
-    rows = {}
-    for method, proba, y in _out_of_fold(predictions, methods):
+    rows, once = {}, []
+    for method, proba, y, labels in _out_of_fold(predictions, methods):
         tested = ~np.isnan(proba[..., 0])
-        votes = (proba.argmax(axis=-1)[..., None] == np.arange(proba.shape[-1])) & tested[..., None]
+        votes = (labels[..., None] == np.arange(proba.shape[-1])) & tested[..., None]
         repeats = tested.sum(axis=0)
         if not (twice := repeats > 1).any():
-            raise InputError(
-                "Bias and variance need each row predicted twice. Set repeats = 2 or more."
-            )
+            once.append(method)
+            continue
         shares, repeats = votes.sum(axis=0)[twice] / repeats[twice, None], repeats[twice]
         variance = np.mean(repeats / (repeats - 1) * (1 - (shares**2).sum(axis=-1))) / 2
         error = 1 - shares[np.arange(len(shares)), y[twice]].mean()
         rows[method] = {"error": error, "bias": error - variance, "variance": variance}
+    if once and not rows:
+        raise InputError(
+            "Bias and variance need each row predicted twice. Set repeats = 2 or more."
+        )
     _require_some(rows)
     frame = pd.DataFrame.from_dict(rows, "index").rename_axis("method")
     return frame.loc[usual_order(list(rows))]
@@ -127,9 +131,10 @@ def pool_bias_variance(parts: pd.DataFrame) -> pd.DataFrame:
 
 def _out_of_fold(
     predictions: xr.Dataset, methods: Sequence[str] | None
-) -> Iterator[tuple[str, Floats, NDArray[np.intp]]]:
+) -> Iterator[tuple[str, Floats, NDArray[np.intp], NDArray[Any]]]:
     """Each finished method's (repeats, rows, labels) probabilities, NaN where a row is not tested.
 
+    They come with the true classes, and with the (repeats, rows) classes that it decided for.
     A repeat that a method has not begun is left out, as its dataset may have fewer than others.
     """
     tested = predictions["fold"].values.reshape(-1, predictions.sizes["row"]) >= 0
@@ -139,12 +144,14 @@ def _out_of_fold(
         method = method_label(algorithms[i], bases[j])
         if methods is not None and method not in methods:
             continue
-        own = predictions["proba"].variable.isel(algorithm=i, base=j, missing_dims="ignore")
-        proba = own.load().set_dims(("repeat", "row", "label")).values
+        own = predictions.isel(algorithm=i, base=j, missing_dims="ignore")
+        proba = own["proba"].variable.load().set_dims(("repeat", "row", "label")).values
         known = ~np.isnan(proba[..., 0]) & tested
         begun = known.any(axis=1)
         if begun.any() and (known == tested)[begun].all():
-            yield method, np.where(known[..., None], proba, np.nan)[begun], y
+            labels = own["predicted"].values if "predicted" in own else proba.argmax(axis=-1)
+            proba = np.where(known[..., None], proba, np.nan)
+            yield method, proba[begun], y, labels.reshape(known.shape)[begun]
 
 
 def _require_some(results: dict) -> None:

@@ -112,7 +112,7 @@ class Scores:
         if self.origin is None:
             raise InputError(
                 "A test within a dataset needs a score for each of several distinct folds. "
-                "Give them in a column named 'fold'."
+                "Give them in a column named 'fold', or compare the store, which has the rows."
             )
         if self.metric not in METRICS:
             raise InputError(

@@ -105,6 +105,14 @@ def test_variance_is_half_the_chance_that_two_repeats_disagree():
         stats.bias_variance(whole.isel(repeat=[0]))
 
 
+def test_the_error_follows_a_models_own_decisions_over_the_repeats_that_it_has():
+    whole, _, y = predictions(2)
+    fewer = whole.assign(proba=whole["proba"].where(np.arange(4)[:, None, None] < 2))
+    always_second = fewer.assign(predicted=fewer["proba"].isel(label=0, drop=True) * 0 + 1)
+    error = np.mean(y == 0)
+    assert stats.bias_variance(always_second).loc["BagET"].tolist() == approx([error, error, 0])
+
+
 @pytest.mark.parametrize(
     ("analysis", "reason"),
     [
