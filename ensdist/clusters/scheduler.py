@@ -4,7 +4,8 @@ import socket
 from typing import Any
 
 import dask
-from distributed import LocalCluster
+from distributed import LocalCluster, Scheduler
+from tornado.web import Application
 
 from ensdist.clusters.monitoring import LESS_MONITORING
 
@@ -19,9 +20,31 @@ def local_scheduler() -> LocalCluster:
 def start_scheduler(**listening: Any) -> LocalCluster:
     """A scheduler in this process, without workers. Its dashboard is always on loopback."""
     with dask.config.set(LESS_MONITORING):
-        return LocalCluster(
-            n_workers=0, dashboard_address=_dashboard_address(), silence_logs=False, **listening
+        cluster = LocalCluster(
+            n_workers=0,
+            dashboard_address=_dashboard_address(),
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=False,
+            **listening,
         )
+    cluster.scheduler.http_application.add_application(_FirstVisit(cluster.scheduler))
+    return cluster
+
+
+class _FirstVisit(Application):
+    """Adds the dashboard's pages when one is asked for: Bokeh would be a fifth of a run's start."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        super().__init__()
+        self._scheduler = scheduler
+
+    def find_handler(self, request: Any, **options: Any) -> Any:
+        from distributed.dashboard.scheduler import connect
+
+        server = self._scheduler.http_application
+        server.applications.remove(self)
+        connect(server, self._scheduler.http_server, self._scheduler)
+        return server.find_handler(request, **options)
 
 
 def _dashboard_address() -> str:

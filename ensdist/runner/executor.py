@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Protocol
 
+from threadpoolctl import threadpool_limits
+
 from ensdist.clusters.versions import versions
 from ensdist.runner.fit_queue import Batch
 from ensdist.runner.worker import Fitter, Workload
@@ -20,7 +22,7 @@ log = logging.getLogger(__name__)
 WorkloadOf = Callable[[str], Workload]
 
 #: Nothing is gained by longer batches in this process, and Ctrl-C waits for one.
-_IN_PROCESS_SECONDS = 0.2
+_IN_PROCESS_SECONDS = 0.5
 
 
 class BatchQueue(Protocol):
@@ -88,7 +90,9 @@ class InProcessExecutor:
     def advance(self, batch_seconds: float) -> None:
         if batch := self._queue.take(_IN_PROCESS_SECONDS):
             self._fitter.turn_to(batch.dataset, lambda: self._workload_of(batch.dataset))
-            deliver(self._queue, batch, *self._fitter.attempt(batch.units, _IN_PROCESS_SECONDS))
+            with threadpool_limits(1):  # also of the libraries that estimators have loaded so far
+                result = self._fitter.attempt(batch.units, _IN_PROCESS_SECONDS)
+            deliver(self._queue, batch, *result)
 
     def lacks(self, resources: Mapping[str, float]) -> bool:
         return False

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from typing import Any
 
 from numcodecs import Zstd
 from threadpoolctl import ThreadpoolController
@@ -37,6 +37,31 @@ class Workload:
         return Zstd(level=1).encode(pickle.dumps((wanted, compact), pickle.HIGHEST_PROTOCOL))
 
 
+class _BlasLimit:
+    """Holds BLAS, which is the whole process's, to one thread while any thread is in a batch."""
+
+    def __init__(self) -> None:
+        self._lock, self._batches = threading.Lock(), 0
+        self._pools: ThreadpoolController | None = None
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._batches:
+                self._pools = self._pools or ThreadpoolController()  # finding them is slow
+                self._limit = self._pools.limit(limits=1, user_api="blas")
+            self._batches += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._batches -= 1
+            if not self._batches:
+                self._limit.restore_original_limits()
+
+
+_blas_limit = _BlasLimit()
+
+
 class Fitter:
     """One thread's means to fit: a dataset, and a child process for what must be kept apart."""
 
@@ -59,7 +84,7 @@ class Fitter:
         assert workload is not None
         problem, limits = workload.problem, (workload.seconds, workload.memory)
         outcomes = []
-        with _thread_pools().limit(limits=1):
+        with _blas_limit:
             for unit in units:
                 method = workload.methods[unit.method]
                 is_users = method.foreign or problem.own_metrics
@@ -95,7 +120,7 @@ def run_batch(packed: bytes, run: str, order: bytes, ticket: object = None) -> b
 
 def end_run(run: str) -> None:
     """Free a run's data and end its fits, which cancelling a Dask task would not."""
-    for key in list(_fitters):
+    for key in _fitters.copy():
         if key[0] == run and (fitter := _fitters.pop(key, None)):
             fitter.close()
 
@@ -109,7 +134,7 @@ def _unpack(packed: bytes) -> Workload:
 
 def _fitter(run: str) -> Fitter:
     expired = time.monotonic() - _IDLE_SECONDS
-    for key, other in list(_fitters.items()):
+    for key, other in _fitters.copy().items():
         if other.idle_since < expired:  # its driver may have been killed
             _fitters.pop(key, None)
             other.close()
@@ -117,8 +142,3 @@ def _fitter(run: str) -> Fitter:
     fitter = _fitters[key] = _fitters.get(key) or Fitter()
     fitter.idle_since = math.inf
     return fitter
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()

@@ -5,7 +5,9 @@ import threading
 import weakref
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import pytest
 from distributed import Client, LocalCluster, Worker, get_worker
@@ -16,6 +18,7 @@ from xarray.testing import assert_identical
 import ensdist
 from ensdist import InputError, Study
 from ensdist.clusters.existing import Given
+from ensdist.clusters.scheduler import local_scheduler
 from ensdist.runner import admission, dask_datasets, loop, obstacles
 from ensdist.runner import worker as tasks
 from ensdist.runner.preflight import probe
@@ -166,7 +169,7 @@ def test_a_fit_that_loses_every_worker_fails_in_the_end(rig):
         rig.remove(worker)
     running.result(timeout=60)
     failures = ensdist.read_failures(rig.store)
-    assert len(failures) == 2 and all("lost 10 workers" in each["message"] for each in failures)
+    assert len(failures) == 2 and all("lost 10 workers" in each.message for each in failures)
 
 
 def test_a_method_waits_for_its_resources_and_the_others_do_not(rig, caplog, monkeypatch):
@@ -224,3 +227,12 @@ def test_only_a_few_datasets_are_held_at_once(rig, monkeypatch):
     rig.start(many).result(timeout=240)
     gc.collect()
     assert len(held) >= 8 and max(held) <= 3 and not problems and not tasks._fitters
+
+
+def test_the_dashboard_appears_at_the_first_visit():
+    with local_scheduler() as cluster:
+        server = HTTPConnection("127.0.0.1", urlsplit(cluster.dashboard_link).port, timeout=120)
+        with closing(server):
+            for page in ("/status", "/workers"):
+                server.request("GET", page)
+                assert "Bokeh" in server.getresponse().read().decode()
