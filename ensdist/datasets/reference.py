@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from ensdist.datasets import records
@@ -86,6 +87,7 @@ class Reference:
             return self.loaded
         with held_back():
             dataset = read(self.spec, examined=False).dataset
+        pa.default_memory_pool().release_unused()  # It would keep the table's memory.
         if self.left_out:
             dataset = dataset.without_classes(self.left_out)
         if dataset.fingerprint != self.fingerprint or not _are_equal(dataset.given, self.given):
@@ -131,6 +133,7 @@ def _describe(spec: DatasetSpec, left_out: tuple[str, ...]) -> Reference:
     if (record := records.read(path)) is None:
         with held_back(unless_failing=True) as messages:
             record = _record(spec, left_out)
+        pa.default_memory_pool().release_unused()
         record["messages"] = messages
         records.write(path, record)
     replay(record.pop("messages"))
