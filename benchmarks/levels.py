@@ -5,7 +5,7 @@ Run: python benchmarks/levels.py [STUDIES] [KIND...]
 The two methods are one learner on two halves of the features, which are drawn alike, so neither is
 better. Each study has new data, ensdist's own splits, and its test at 5%. It prints the share of
 studies that find a difference, and the share that find one with no caveat on the test, which may
-not exceed 7%.
+not exceed 7%. All kinds together take about five minutes.
 """
 
 import sys

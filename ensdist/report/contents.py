@@ -16,6 +16,7 @@ from ensdist.stats.bayes import choose_rope
 from ensdist.stats.folds import usable_fold_test
 from ensdist.stats.gaps import IncompleteError
 from ensdist.stats.grid import metric_names
+from ensdist.stats.splits import require_other_splits, splits_of
 from ensdist.store.manifest import Failure
 from ensdist.tables.scores import Comparisons
 
@@ -87,6 +88,8 @@ class Contents(Analysis):
                 predictions.load()
             for summarise in (stats.reliability, stats.bias_variance):
                 try:
+                    if summarise is stats.bias_variance:
+                        require_other_splits(splits_of(origin, dataset))
                     summary = summarise(predictions, methods=methods)
                 except InputError as reason:
                     reasons[summarise.__name__] = reason

@@ -47,7 +47,7 @@ def other_caveats(analysis: Contents) -> list[str]:
 
 def omissions(analysis: Contents) -> dict[str, list[str]]:
     """The metrics and letters that the report lacks, by the reason."""
-    found = {}
+    found: dict[str, list[str]] = {}
     with suppress(InputError):  # Nothing has finished, and the caveats say so.
         known = {metric for _, metric in (*analysis.main, *analysis.further)} | METRICS.keys()
         found |= analysis.skipped
@@ -83,7 +83,8 @@ def _other_metrics(analysis: Contents) -> Iterator[str]:
     titles: dict[str, list[str]] = {}
     for result in others:
         leaders = result.ranks.index[result.ranks == result.ranks.iloc[0]]
-        titles.setdefault(listing(leaders, most=3), []).append(result.scores.title)
+        doubt = " (which misleads here)" * any(c.kind == "imbalance" for c in result.caveats)
+        titles.setdefault(listing(leaders, most=3), []).append(result.scores.title + doubt)
     if titles and len(analysis.comparison.ranks) > 1:
         firsts = "; ".join(f"{name} for {listing(won)}" for name, won in titles.items())
         yield f"First by the other measures, not necessarily by a significant margin: {firsts}."

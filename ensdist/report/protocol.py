@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from typing import TypeVar
 
-from ensdist.algorithms import ALGORITHMS
+from ensdist.algorithms import ALGORITHMS, Algorithm
 from ensdist.metrics import METRICS
 from ensdist.phrases import count, listing
 from ensdist.stats import Scores
@@ -74,6 +74,15 @@ def _preparation(manifest: Manifest) -> Iterator[str]:
             f"Of {listing(names, most=_ALL)} we kept the {kept} features of highest "
             f"signal-to-noise ratio, ranked {where}."
         )
+    native = [
+        name
+        for name, record in manifest.methods.items()
+        if name not in raw and (algorithm := _built_in(record)) and algorithm.takes_categories
+    ]
+    if native:
+        is_plain = not (filtered(manifest) or any(r.is_sparse for r in manifest.datasets.values()))
+        unless = "" if is_plain else ", except on filtered or sparse datasets"
+        yield f"{listing(native)} took categories and missing cells as they were{unless}."
     if raw:
         yield f"{listing(raw)} saw the columns without this preparation."
 
@@ -90,8 +99,12 @@ def _trees(manifest: Manifest) -> Iterator[str]:
         yield f"The built-in ensembles had up to {usual} trees{f' ({own})' * bool(own)}."
 
 
+def _built_in(record: MethodRecord) -> Algorithm | None:
+    return None if record.is_own else ALGORITHMS.get(record.origin)
+
+
 def _is_ensemble(record: MethodRecord) -> bool:
-    algorithm = None if record.is_own else ALGORITHMS.get(record.origin)
+    algorithm = _built_in(record)
     return algorithm is not None and algorithm.has_trees and algorithm.name != "CART"
 
 
@@ -111,6 +124,8 @@ def _tuning(manifest: Manifest) -> Iterator[str]:
         f"in each training part, on {settings.inner_folds} inner splits of it",
     )
     yield f"We tuned {listing(searches, most=_ALL)} by {metric}, {ways}."
+    if settings.candidates:
+        yield "Of a space beyond the budget we tried the defaults, and then seeded draws."
     for (space, budget), names in _alike(searches).items():
         tried = count(budget, "candidate") if budget else "every point"
         yield f"For {listing(names)} we tried {tried} of: {space}."

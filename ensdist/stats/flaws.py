@@ -110,7 +110,8 @@ def _imbalance(manifest: Manifest, scores: Scores) -> Iterator[Caveat]:
         name: max(record.classes.values()) / sum(record.classes.values())
         for name, record in manifest.datasets.items()
     }
-    if skewed := [f"{name} ({share:.0%})" for name, share in shares.items() if share >= IMBALANCE]:
+    worst = sorted(shares.items(), key=lambda item: -item[1])
+    if skewed := [f"{name} ({share:.0%})" for name, share in worst if share >= IMBALANCE]:
         where = f" on {len(skewed)} of {count(len(shares), 'dataset')}" * (len(shares) > 1)
         yield Caveat(
             "imbalance",

@@ -34,6 +34,15 @@ def identities_of(record: SplitsRecord) -> dict[tuple[int, int], int]:
     }
 
 
+def require_other_splits(record: SplitsRecord | None) -> None:
+    """Refuse repeats that are all one partition, and so differ only in the methods' seeds."""
+    repeats = record.identities if record else []
+    if len(repeats) > 1 and len({frozenset(folds) for folds in repeats}) == 1:
+        raise InputError(
+            "Bias and variance need repeats with other training sets. These have none."
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Design:
     """The splits of some datasets."""

@@ -128,6 +128,7 @@ def test_the_report_says_what_was_done_to_each_dataset(mixed, tmp_path):
         "all candidates of Idle gave the same predictions",
     ):
         assert words in text
+    assert {*pd.read_csv(tmp_path / "tables/bias-variance.csv")["dataset"]} == {"wide"}
     tuned = pd.read_csv(tmp_path / "tables/tuned.csv").query(
         "method == 'Tuned' and dataset == 'wide'"
     )
