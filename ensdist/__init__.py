@@ -23,7 +23,7 @@ _HOMES = {
     "run": "ensdist.runner.run",
     "write_report": "ensdist.report",
 }
-_MODULES = ("estimators", "plots", "stats")
+_MODULES = ("decision", "estimators", "plots", "stats")
 
 __all__ = [*_HOMES, *_MODULES]
 

@@ -5,18 +5,13 @@ import importlib.util
 import json
 import math
 import re
-from collections.abc import Iterable, Sequence
-from functools import cache
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ensdist.algorithms import ALGORITHMS, LABELS, Algorithm, parse_label
 from ensdist.algorithms.baselines import MISSING_LIBRARY
-from ensdist.algorithms.ensembles import ENSEMBLES
 from ensdist.errors import InputError, suggest
+from ensdist.methods.identity import as_json, library_versions, revision_in, stable_repr
 from ensdist.methods.method import Foreign, Method, MethodSpec
 from ensdist.methods.objects import Survey
 from ensdist.methods.sources import Source, gather, read_source
@@ -127,7 +122,7 @@ def _own(spec: MethodSpec, folder: Path, protocol: Protocol) -> Method:
         estimator, sources, installed = find_code(estimator, folder)
     else:
         estimator = _unfitted(estimator)
-        origin = " ".join(_label(estimator).split())
+        origin = " ".join(stable_repr(estimator).split())
         own_name = getattr(estimator, "__name__", type(estimator).__name__)
     name = spec.name or own_name
     _refuse_borrowed_label(name, None)
@@ -141,7 +136,7 @@ def _own(spec: MethodSpec, folder: Path, protocol: Protocol) -> Method:
         Survey(estimator).digest,
         texts,
         {library: version for library, version in libraries.items() if library not in _FOUNDATIONS},
-        _revision_in([origin, *texts.values()]) if "ensdist" in installed else None,
+        revision_in([origin, *texts.values()]) if "ensdist" in installed else None,
     ]
     return Method(
         name=name,
@@ -195,17 +190,6 @@ def _pickle(*parts: Any) -> tuple[bytes, set[str]]:
         ) from error
 
 
-def _revision_in(texts: Sequence[str]) -> int:
-    """The latest revision of the ensembles that a user's code names, or else the earliest."""
-    words = set(re.findall(r"\w+", " ".join(texts)))
-    named = [
-        each.revision
-        for each in ENSEMBLES
-        if words & {each.estimator.rpartition(":")[2], *map(each.label, each.bases)}
-    ]
-    return max(named, default=min(each.revision for each in ENSEMBLES))
-
-
 def _unfitted(estimator: Any) -> Any:
     from sklearn.base import clone
 
@@ -226,33 +210,3 @@ def _refuse_borrowed_label(name: str, identity: tuple[str, str] | None) -> None:
     """The name of a baseline is free, since studies have called their own methods so."""
     if parse_label(name)[1] != "none" and parse_label(name) != identity:
         raise InputError(f"{name!r} is the label of another, built-in method. Choose a new `name`.")
-
-
-def library_versions(packages: Iterable[str]) -> dict[str, str]:
-    names = {name for package in packages for name in _distributions().get(package, ())}
-    return {name: metadata.version(name) for name in sorted(names - {"ensdist"})}
-
-
-@cache
-def _distributions() -> dict[str, list[str]]:
-    return dict(metadata.packages_distributions())
-
-
-def _label(value: Any) -> str:
-    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
-
-
-def as_json(value: Any) -> Any:
-    """The value as JSON. An object becomes its repr, with a digest of what the repr may hide."""
-    match value:
-        case np.generic():
-            return as_json(value.item())
-        case float() if not math.isfinite(value):
-            return str(value)
-        case None | bool() | int() | float() | str():
-            return value
-        case list() | tuple():
-            return [as_json(item) for item in value]
-        case dict():
-            return {str(key): as_json(item) for key, item in value.items()}
-    return f"{_label(value)} #{Survey(value).digest[:8]}"

@@ -18,7 +18,7 @@ from ensdist.study.entries import (
     calibration_names,
     dataset_specs,
     method_specs,
-    numbered,
+    metric_entries,
     refuse_repeats,
 )
 from ensdist.study.options import Analysis, Limits
@@ -105,14 +105,18 @@ class Study:
         )
         self._datasets = dataset_specs(datasets, self._folder)
         self._method_specs = method_specs(["paper"] if methods is None else methods)
-        self._metric_entries = [] if metrics in ((), []) else numbered("metrics", metrics)
+        self._metric_entries = metric_entries(metrics)
         if self._n_trials > MAX_TRIALS:
             raise InputError(
                 f"the study has {self._n_trials:,} trials, and the limit is {MAX_TRIALS:,}. "
                 "Split it by datasets into several stores."
             )
         self._check_holdout(self._methods())
-        self._check_metric_names([*METRICS, *(metric.name for metric in self._metrics())])
+        own = self._metrics()
+        self._check_metric_names([*METRICS, *(metric.name for metric in own)])
+        # A direction that was not stated is found, and announced, only once.
+        for (_, entry), metric in zip(self._metric_entries, own, strict=True):
+            entry["direction"] = metric.direction
 
     def _methods(self) -> list[Method]:
         """Resolved anew for each run, so that it sees the user's files as they are by then."""
@@ -125,7 +129,7 @@ class Study:
 
     def _metrics(self) -> list[OwnMetric]:
         metrics = []
-        for place, _, entry in self._metric_entries:
+        for place, entry in self._metric_entries:
             with at(place):
                 metrics.append(resolve_metric(entry, self._folder))
         refuse_repeats("metrics", (metric.name for metric in metrics))

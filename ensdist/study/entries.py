@@ -13,7 +13,7 @@ from ensdist.paper import PAPER_METHODS
 from ensdist.study.validation import at, validated
 
 
-def numbered(key: str, entries: Any) -> list[tuple[str, str | None, Any]]:
+def _numbered(key: str, entries: Any) -> list[tuple[str, str | None, Any]]:
     """The place, the name (if a mapping gave one) and the value of each entry of a list."""
     if isinstance(entries, Mapping) and entries:
         return [(f"{key}[{name!r}]", name, entry) for name, entry in entries.items()]
@@ -23,7 +23,7 @@ def numbered(key: str, entries: Any) -> list[tuple[str, str | None, Any]]:
 
 
 def calibration_names(names: Sequence[str]) -> list[str]:
-    for place, _, name in numbered("calibrations", names):
+    for place, _, name in _numbered("calibrations", names):
         if name not in CALIBRATIONS:
             hint = suggest(str(name), CALIBRATIONS)
             raise InputError(f"{place}: there is no calibration {name!r}. {hint}")
@@ -32,7 +32,7 @@ def calibration_names(names: Sequence[str]) -> list[str]:
 
 def dataset_specs(entries: Any, folder: Path) -> list[DatasetSpec]:
     specs = []
-    for place, name, entry in numbered("datasets", entries):
+    for place, name, entry in _numbered("datasets", entries):
         with at(place):
             if name is not None:
                 entry = {"name": name, **_dataset_fields(entry)}
@@ -49,7 +49,7 @@ def dataset_specs(entries: Any, folder: Path) -> list[DatasetSpec]:
 def method_specs(entries: Any) -> list[tuple[str, MethodSpec]]:
     """Each method with its place in the list, for messages."""
     specs = []
-    for place, name, entry in numbered("methods", entries):
+    for place, name, entry in _numbered("methods", entries):
         if isinstance(entry, str) and entry == "paper":
             specs += [(place, MethodSpec(method=label)) for label in PAPER_METHODS]
             continue
@@ -59,6 +59,14 @@ def method_specs(entries: Any) -> list[tuple[str, MethodSpec]]:
         with at(place):
             specs.append((place, validated(MethodSpec, {"name": name, **entry})))
     return specs
+
+
+def metric_entries(entries: Any) -> list[tuple[str, dict[str, Any]]]:
+    """Each metric as a table, with its place in the list."""
+    return [
+        (place, {"name": name} | (entry if isinstance(entry, dict) else {"function": entry}))
+        for place, name, entry in ([] if entries in ((), []) else _numbered("metrics", entries))
+    ]
 
 
 def refuse_repeats(key: str, names: Iterable[str]) -> None:

@@ -53,8 +53,9 @@ def resolve_study(study: Study, *, skip_unavailable: bool = False) -> ResolvedSt
             unavailable[spec.name] = str(error)
         except InputError as error:
             unfit.append(str(error))
-    for warning in (text for record in records.values() for text in record.warnings):
-        log.warning("%s", warning)
+    for name, record in records.items():
+        for warning in record.warnings:
+            log.warning("Dataset %r: %s", name, warning)
     if unavailable and not (skip_unavailable and datasets):
         remedy = ["To run without what cannot be had, add --skip-unavailable."] if datasets else []
         unfit += [*unavailable.values(), *remedy]

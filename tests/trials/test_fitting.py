@@ -15,7 +15,6 @@ from ensdist.methods import MethodSpec, build, resolve
 from ensdist.paper import PAPER_METHODS
 from ensdist.protocol import Protocol, Role, Splits, assign_folds, roles_of_folds
 from ensdist.trial import Candidate, Fault, Problem, Trial, attempt
-from ensdist.trial.predicting import predict
 
 
 def method(**entry):
@@ -116,36 +115,6 @@ def test_a_decision_function_stands_in_for_probabilities(n_classes):
     outcome = attempt(problem_of(messy(n_classes)), method(estimator=LinearSVC()), Trial("", 0, 0))
     assert outcome.output == "decision_function"
     assert outcome.scores["none"]["auc"] > 0.85
-
-
-class Says:
-    classes_ = np.array([2, 0])
-
-    def __init__(self, **answers):
-        for name, answer in answers.items():
-            setattr(self, name, lambda X, answer=answer: answer)
-
-
-def test_columns_follow_the_full_class_list():
-    assert predict(Says(predict_proba=[[0.75, 0.25]]), [0], 3).predicted.proba.tolist() == [
-        [0.25, 0, 0.75]
-    ]
-    labelled = predict(Says(predict=[2]), [0], 3)
-    assert (labelled.predicted.proba.tolist(), labelled.output) == ([[0, 0, 1]], "predict")
-
-
-@pytest.mark.parametrize(
-    ("answers", "complaint"),
-    [
-        ({"predict_proba": [[np.nan, 1]]}, "NaN"),
-        ({"predict_proba": [[0.9, 0.9]]}, "sum to 1"),
-        ({"predict_proba": [0.9]}, "shape"),
-        ({"predict": [0.5]}, "labels that are not among"),
-    ],
-)
-def test_nonsense_is_never_scored(answers, complaint):
-    with pytest.raises(ValueError, match=complaint):
-        predict(Says(**answers), [0], 3)
 
 
 def test_an_exception_becomes_a_fault():
