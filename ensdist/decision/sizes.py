@@ -157,7 +157,9 @@ def _finding(frame: pd.DataFrame, title: str, tolerance: float) -> str:
     clauses = [f"from {count(size, 'member')} for {listing(m)}" for size, m in methods.items()]
     sentences = []
     if clauses:
-        sentences.append(f"At most {tolerance:g} more of {title} is gained {'; '.join(clauses)}.")
+        sentences.append(
+            f"No larger size gains over {tolerance:g} in {title}: {'; '.join(clauses)}."
+        )
     if unsure := [method for method, size in enough.items() if surely.get(method) != size]:
         sentences.append(f"The interval allows a larger gain for {listing(unsure, most=8)}.")
     if growing := [method for method in frame.index.unique("method") if method not in enough]:

@@ -39,6 +39,13 @@ class Gains:
     correlations: pd.DataFrame
     finding: str
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """An axis that holds 0 and every gain. It cuts the few intervals that would flatten it."""
+        gain = self.points["gain"]
+        room = max((self.points["high"] - gain).fillna(0).median(), 0.1 * np.ptp(gain))
+        return min(gain.min(), 0) - room, max(gain.max(), 0) + room
+
 
 def dataset_traits(manifest: Manifest) -> pd.DataFrame:
     """By dataset, each of `TRAITS`."""

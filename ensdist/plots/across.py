@@ -2,7 +2,6 @@
 
 from typing import Any, Literal
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from ensdist import decision, stats
@@ -89,14 +88,10 @@ def by_trait(source: Source, method: str, **options: Any) -> Figure:
         "gain",
         columns=2,
     )
-    # A few small datasets have intervals that would flatten all the rest.
-    ends = np.abs(points[["low", "high"]].fillna(0).to_numpy() - points[["gain"]].to_numpy())
-    room = max(np.median(ends), 0.1 * np.ptp(points["gain"]))
-    limits = (min(points["gain"].min(), 0) - room, max(points["gain"].max(), 0) + room)
     for trait, axes in zip(correlations.index, panels, strict=True):
         axes.axhline(0, color=MUTED, linewidth=0.8)
         axes.vlines(points[trait], points["low"], points["high"], color=style.color, alpha=0.2)
         axes.plot(points[trait], points["gain"], **marker(style, 4))
         log_axis(axes, points[trait].min() / 1.3, points[trait].max() * 1.3, most=4)
-        axes.set_ylim(limits)
+        axes.set_ylim(gains.limits)
     return sheet

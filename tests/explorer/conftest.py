@@ -8,7 +8,10 @@ from sklearn.datasets import load_iris
 
 import ensdist
 from tests.conftest import require
+from tests.decision.stores import made_up_store
 from tests.explorer.stores import AWKWARD, DATASET, METHOD, explorer
+
+__all__ = ["made_up_store"]
 
 QUIET = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "

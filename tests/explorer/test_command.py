@@ -35,6 +35,7 @@ def refusal(command):
     return lambda *arguments: command("explore", "--no-browser", *arguments, status=2).stderr
 
 
+@pytest.mark.system
 def test_it_finds_a_free_port_and_answers_only_known_origins(store):
     with ExitStack() as stack:
         with suppress(OSError):  # then it is taken already
@@ -65,6 +66,7 @@ def test_an_origin_is_a_host_and_a_port(store, refusal, origin):
     assert "is not a host and a port" in refusal(store, "--allow-origin", origin)
 
 
+@pytest.mark.system
 def test_exploring_changes_no_file_and_loads_no_engine(store):
     def files():
         return {path: path.stat().st_mtime_ns for path in Path(store).rglob("*")}

@@ -57,6 +57,16 @@ def charts(blocks):
     ("view", "variables"),
     [
         ("ranking", {"board": "Mean ranks"}),
+        (
+            "one-dataset",
+            {
+                "scores": "Scores with intervals",
+                "chosen": "Chosen thresholds",
+                "hardest": "The rows most often wrong",
+                "confusion": "Confusion matrix as a table",
+            },
+        ),
+        ("across", {"sizes": "Score by ensemble size"}),
         ("grid", {"grid": "The grid as a table"}),
         ("head-to-head", {"tests": "Dataset by dataset", "within": "Dataset by dataset"}),
         ("effects", {"bases": "ET against DT", "calibrated": "Calibrated against not"}),
@@ -91,6 +101,54 @@ def test_the_python_reproduces_the_view(watcher, view, variables):
         shown = shown.loc[frame.index, frame.columns]
         assert frame.size
         np.testing.assert_allclose(frame, shown)
+
+
+@pytest.fixture(scope="module")
+def made_up(made_up_store):
+    return Watcher(made_up_store)
+
+
+def test_a_study_with_baselines_leads_with_its_metric_and_its_own_method(made_up):
+    blocks = show(made_up, "ranking")
+    assert "best mean rank for area under the ROC curve" in words(blocks)
+    assert tables(blocks)["Reused results"].loc["baselines", "methods"] == "RF, RotET"
+    banner = banner_html("", made_up.reading)
+    assert "3 methods (2 reused from baselines), 1 to 2 repeats of 2 to 3 folds" in banner
+    assert "Mine against" in " ".join(charts(show(made_up, "head-to-head")))
+    assert "The gain of Mine over RF" in words(show(made_up, "across", over=["RF"]))
+
+
+def test_each_dataset_has_its_own_folds_and_its_own_winners(made_up):
+    for dataset, n in (("data-0", 2), ("data-1", 6)):
+        summary = words(show(made_up, "grid", on=[dataset]))
+        assert f"over {n} of {n} folds" in summary and f"depth = 9 in {n} folds" in summary
+    assert "of 2 to 6 in a cell" in show(made_up, "progress")[1].caption
+    blocks = show(made_up, "tuning", dataset=["data-0", "data-1"])
+    assert len(tables(blocks)["Tuned values of Mine"]) == 2 + 6
+    assert "the best depth lay at the upper end" in words(blocks)
+
+
+def test_effects_claim_no_more_than_their_test_can(watcher):
+    pair = {"method": ["Bag", "BagET"], "metric": ["rms"]}
+    few = words(show(watcher, "effects", **pair, dataset=["iris", "wine"]))
+    assert "too few" in few and "No change is significant" not in few
+    effect, duel = (
+        show(watcher, view, **pair, dataset=["wine"]) for view in ("effects", "head-to-head")
+    )
+    p = tables(duel)["Dataset by dataset"]["p"].item()
+    assert tables(effect)["ET against DT"]["p"].item() == pytest.approx(p) and p < 1
+
+
+def test_a_method_that_ranks_last_is_named_and_not_tested(watcher):
+    query = {"missing": ["rank-last"], "a": [METHOD]}
+    (cost,) = (
+        b
+        for b in show(watcher, "diversity", **query)
+        if getattr(b, "title", "") == "Score against time"
+    )
+    assert METHOD in cost.caption
+    duel = tables(show(watcher, "head-to-head", **query))["Dataset by dataset"]
+    assert duel.loc["wine", "outcome"] == "incomplete"
 
 
 def test_the_python_of_progress_counts_as_the_page_does(watcher):

@@ -80,7 +80,8 @@ def heat_map(
     plot = _frame(captions(rows, styles), captions(columns, styles), row_height)
     tile = Rect(x="x", y="y", width=1, height=1, fill_color="fill", line_color="white")
     tiles = plot.add_glyph(source, tile)
-    font = {"text_font": value(FONT), "text_font_size": "10.5px", "text_color": "ink"}
+    size = "10.5px" if len(columns) > 8 else "12.5px"
+    font = {"text_font": value(FONT), "text_font_size": size, "text_color": "ink"}
     plot.add_glyph(source, Text(x="x", y="y", text="text", anchor="center", **font))
     if marked in cells:
         at = [cells.index(marked)]

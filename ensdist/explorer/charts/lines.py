@@ -79,7 +79,7 @@ def by_threshold(frame: pd.DataFrame, aim: str, threshold: float) -> Plot:
     plot.add_layout(
         Span(location=threshold, dimension="height", line_color="#f0a202", line_width=2)
     )
-    plot.add_layout(legend(lines, len(rates)).clone(ncols=2, location="center"), "below")
+    plot.add_layout(legend(lines, len(rates)).clone(ncols=2, location="center", spacing=8), "below")
     return plot
 
 

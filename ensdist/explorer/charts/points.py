@@ -16,6 +16,7 @@ from bokeh.models import (
 )
 from numpy.typing import NDArray
 
+from ensdist.decision.traits import TRAITS, Gains
 from ensdist.explorer.charts.canvas import (
     BETTER,
     FONT,
@@ -109,12 +110,12 @@ def cost(frame: pd.DataFrame, styles: Mapping[str, Style], sign: int) -> Plot:
     return plot
 
 
-def gain(points: pd.DataFrame, trait: str, label: str, style: Style) -> Plot:
-    """From `decision.gains`: a point and its interval for each dataset."""
+def gain(gains: Gains, trait: str, style: Style) -> Plot:
+    """From `decision.by_trait`: a point and its interval for each dataset."""
+    points = gains.points
     across = (points[trait].min() / 1.3, points[trait].max() * 1.3)
-    up = extent(np.append(points[["gain", "low", "high"]], 0))
-    plot = canvas(300, across, up, x_scale=LogScale(), min_border_right=14)
-    log_axis(plot, label, across)
+    plot = canvas(300, across, gains.limits, x_scale=LogScale(), min_border_right=14)
+    log_axis(plot, TRAITS[trait], across)
     number_axis(plot, "left", "gain")
     rule(plot, "width")
     source = ColumnDataSource(points.reset_index().to_dict("list") | looks([style] * len(points)))

@@ -6,9 +6,17 @@ from dataclasses import replace
 from ensdist import decision
 from ensdist.decision.depth import main_method
 from ensdist.decision.sizes import TOLERANCE
-from ensdist.decision.traits import TRAITS
 from ensdist.explorer import snippets
-from ensdist.explorer.blocks import Blocks, Chart, Code, Listing, explanation, heading, if_possible
+from ensdist.explorer.blocks import (
+    Blocks,
+    Chart,
+    Code,
+    Listing,
+    Width,
+    explanation,
+    heading,
+    if_possible,
+)
 from ensdist.explorer.charts import lines, points
 from ensdist.explorer.question import Question
 from ensdist.stats.wording import format_p
@@ -34,12 +42,12 @@ def _sizes(question: Question) -> Blocks:
     yield tolerance
     yield explanation(frame.attrs["finding"])
     caption = f"A ring marks the smallest size that is enough. {frame.attrs['caption']}"
-    yield Chart(
-        "Score against size", caption, lines.by_size(frame, "size", "members", question.styles)
-    )
+    width: Width = "half" if len(frame.index.unique("method")) <= 8 else "full"
+    plot = lines.by_size(frame, "size", "members", question.styles)
+    yield Chart("Score against size", caption, plot, width)
     if frame["seconds"].notna().any():
         plot = lines.by_size(frame, "seconds", "estimated seconds a fit", question.styles)
-        yield Chart("Score against the time of each size", caption, plot)
+        yield Chart("Score against the time of each size", caption, plot, width)
     yield Listing(sizes_table(frame), "full", of_methods=True)
     yield Code(["sizes = " + snippets.call("decision.by_size", "cube", **options)])
 
@@ -57,11 +65,9 @@ def _traits(question: Question) -> Blocks:
     for row in gains.correlations.itertuples():
         caption = (
             f"Correlation {row.correlation:.2f} ({row.low:.2f} to {row.high:.2f}), "
-            f"{format_p(row.p, named=True)}. {gains.points.attrs['caption']}"
+            f"{format_p(row.p, named=True)}. {gains.points.attrs['caption']} Long ones are cut."
         )
-        plot = points.gain(
-            gains.points, row.Index, TRAITS[row.Index], question.styles[method.value]
-        )
+        plot = points.gain(gains, row.Index, question.styles[method.value])
         yield Chart(f"Gain against {row.Index}", caption, plot)
     yield Listing(traits_table(gains), "full")
     table = replace(plain_table("Gain by dataset", gains.points), prose=False)

@@ -32,7 +32,12 @@ def diversity(question: Question) -> Blocks:
             "crowded points to zoom in, and click twice to zoom out."
         ],
     )
-    yield from sorted(blocks, key=_place)
+    once = [
+        block
+        for i, block in enumerate(blocks)
+        if not (isinstance(block, Text) and block in blocks[:i])
+    ]
+    yield from sorted(once, key=_place)
 
 
 def _place(block: Block) -> int:

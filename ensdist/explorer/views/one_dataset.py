@@ -1,9 +1,11 @@
 """One dataset in depth: how sure the scores are, the curves, a threshold, and the mistakes."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ensdist import decision
 from ensdist.decision.counts import RATES
@@ -19,6 +21,7 @@ from ensdist.explorer.blocks import (
     Listing,
     Text,
     Tiles,
+    Width,
     explanation,
     heading,
     if_possible,
@@ -97,7 +100,7 @@ def _intervals(question: Question, shown: OutOfFold, metric: str, method: str) -
 def _curves(question: Question, shown: OutOfFold, method: str, label: str | None) -> Blocks:
     banded = list(dict.fromkeys([method, *shown.methods]))[:2]
     for kind, area in (("roc", "area"), ("pr", "average precision")):
-        frame = decision.curves(shown, kind, label=label)  # type: ignore[arg-type]
+        frame = _once(decision.curves, shown, kind=kind, label=label)
         caption = f"{frame.attrs['caption']} The legend gives the mean {area}."
         plot = lines.curves(frame, kind, question.styles, banded)  # type: ignore[arg-type]
         yield Chart(TITLES[kind], caption, plot)
@@ -112,7 +115,7 @@ def _threshold(
     options: dict[str, Any] = (
         {"metric": menu.value} if menu.value in AIMS else {"sensitivity": float(menu.value)}
     )
-    chosen = decision.choose_threshold(shown, **options, label=label)
+    chosen = _once(decision.choose_threshold, shown, **options, label=label)
     yield explanation(threshold_finding(chosen, method))
     title = f"Threshold on the probability of '{shown.classes[shown.code(label)]}'"
     slider = question.choices.share("threshold", title, float(chosen.loc[method, "threshold"]))
@@ -122,7 +125,7 @@ def _threshold(
     here = decision.by_threshold(own, [threshold], label=label).iloc[0]
     rates = dict.fromkeys(["sensitivity", "specificity", "precision", "f1", chosen.attrs["aim"]])
     yield Tiles({f"{RATES[rate]} at {threshold:.3g}": number(here[rate]) for rate in rates})
-    frame = decision.by_threshold(own, label=label)
+    frame = _once(decision.by_threshold, own, label=label)
     plot = lines.by_threshold(frame.loc[method], chosen.attrs["aim"], threshold)
     yield Chart(f"{method} against the threshold", frame.attrs["caption"], plot)
     at = {"threshold": threshold, "label": label}
@@ -139,8 +142,8 @@ def _threshold(
 
 
 def _mistakes(shown: OutOfFold, method: str) -> Blocks:
-    frame, hardest = decision.confusion(shown, method), decision.hardest_rows(shown)
-    width: Any = "half" if len(frame) <= 8 else "full"
+    frame, hardest = decision.confusion(shown, method), _once(decision.hardest_rows, shown)
+    width: Width = "half" if len(frame) <= 8 else "full"
     yield _matrix("Confusion matrix", frame, width)
     yield Listing(tables.hardest_table(hardest), width)
     yield Listing(tables.confusion_table(frame), "full", folded=True)
@@ -152,7 +155,13 @@ def _mistakes(shown: OutOfFold, method: str) -> Blocks:
     )
 
 
-def _matrix(title: str, frame: Any, width: Any) -> Chart:
+def _once(function: Callable[..., pd.DataFrame], shown: OutOfFold, **options: Any) -> pd.DataFrame:
+    """So that a move of the slider computes only what depends on it."""
+    key = (function, *shown.methods, *options.items())
+    return shown.remember(key, lambda: function(shown, **options))
+
+
+def _matrix(title: str, frame: pd.DataFrame, width: Width) -> Chart:
     shares = frame.div(frame.sum(axis=1), axis=0)
     details = shares.map("{:.1%} of the true class".format)
     height = int(np.clip(240 / len(frame), 22, 100))
