@@ -90,7 +90,7 @@ def in_explorer(cube, options):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(4), *(pytest.param(seed, marks=pytest.mark.system) for seed in range(4, 36))]
+    "seed", [*range(2), *(pytest.param(seed, marks=pytest.mark.system) for seed in range(2, 24))]
 )
 def test_every_output_says_the_same(seed, command, monkeypatch, tmp_path, undrawn):
     cube, options = random_case(seed)

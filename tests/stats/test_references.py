@@ -35,6 +35,7 @@ def distinct_table(seed, datasets=12, methods=4):
     return wide(np.random.default_rng(seed).normal(0.7 + skill, 0.05, (datasets, methods)), "ABCDE")
 
 
+@pytest.mark.system
 @given(tied_tables())
 def test_ranks_and_nemenyi_agree_with_pandas_and_posthocs(table):
     result = stats.compare(table)
@@ -52,6 +53,7 @@ def test_nemenyi_p_agrees_with_scipy_for_many_methods(methods):
     assert_allclose(nemenyi_p(z, methods), expected, atol=1e-10)
 
 
+@pytest.mark.system
 @given(seeds)
 def test_friedman_agrees_with_scipy_without_ties(seed):
     table = distinct_table(seed)
@@ -69,6 +71,7 @@ def test_wilcoxon_with_holm_agrees_with_scipy_and_statsmodels(seed):
     assert_allclose(pairs["p"], multipletests(raw, method="holm")[1])
 
 
+@pytest.mark.system
 @given(tied_tables(max_datasets=9))
 def test_wilcoxon_with_ties_and_zeros_is_the_share_of_all_sign_flips(table):
     difference = (table["A"] - table["B"]).to_numpy()
