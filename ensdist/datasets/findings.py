@@ -31,11 +31,14 @@ def examine(dataset: Dataset) -> list[Finding]:
         findings.append(Finding(f"{twins} are two classes.", SPELL_ALIKE))
     if quoted := in_single_quotes(dataset.classes):
         findings.append(Finding(f"The classes are in single quotes, such as {quoted}.", UNQUOTE))
-    if dataset.groups is None and (repeats := _repeated_rows(dataset.X)):
-        sign = f"{repeats:,} of {len(dataset.y):,} rows duplicate the features of another."
+    # Rows that a test file shares with the training file have a finding of their own.
+    given = dataset.given
+    X = dataset.X[~given.values.astype(bool)] if given and given.kind == "test" else dataset.X
+    if dataset.groups is None and (repeats := _repeated_rows(X)):
+        sign = f"{repeats:,} of {X.shape[0]:,} rows duplicate the features of another."
         remedy = "If they are copies, they inflate the scores: remove them, or set `groups`."
         # Where every feature has few values, rows are equal by chance.
-        limits = repeats > len(dataset.y) / 20 and _has_measurements(dataset)
+        limits = repeats > X.shape[0] / 20 and _has_measurements(dataset)
         findings.append(Finding(sign, remedy, limits=limits))
     return findings
 

@@ -17,7 +17,7 @@ CARRIED = ("caveats", "splits", "test_ratio", "same_as", "n_groups", "directions
 
 def declared_directions(frame: pd.DataFrame) -> dict[str, str]:
     """The direction of each metric that the column `directions` lists."""
-    directions = {}
+    directions: dict[str, str] = {}
     for cell in labels(frame["directions"]).unique() if "directions" in frame else ():
         with suppress(ValueError, AttributeError, RecursionError):  # another tool's column
             directions |= {k: v for k, v in json.loads(cell).items() if v in ("higher", "lower")}

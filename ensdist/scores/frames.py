@@ -83,7 +83,8 @@ def grid_from_frame(
 
 def _tidied(frame: pd.DataFrame) -> pd.DataFrame:
     """With the index as columns, headers as text, and no empty rows or empty margins."""
-    headers = pd.Index([str(name).strip() for name in frame.columns])
+    levels = (name if isinstance(name, tuple) else (name,) for name in frame.columns)
+    headers = pd.Index([" ".join(map(str, parts)).strip() for parts in levels])
     if headers.has_duplicates:
         raise InputError(
             f"Two columns are named {headers[headers.duplicated()][0]!r}. Rename or remove one."

@@ -113,7 +113,9 @@ def scatter(keys: pd.DataFrame, values: pd.DataFrame) -> xr.Dataset:
     status = keys.get("status", Status.DONE)
     variables: dict[Hashable, Any] = {"status": spread(GRID_TRIAL_DIMS, status, 0)}
     for name, column in values.items():
-        if name in DIAGNOSTIC_NAMES and values.shape[1] > 1:
+        # In anyone else's table, kappa is Cohen's, and a metric.
+        is_ours = name != "kappa" or "member_error" in values
+        if name in DIAGNOSTIC_NAMES and is_ours and values.shape[1] > 1:
             variables[name] = spread(GRID_TRIAL_DIMS, column, np.nan)
         else:
             variables[name] = (*spread(GRID_DIMS, column, np.nan), metric_attrs(str(name)))

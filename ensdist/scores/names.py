@@ -31,7 +31,7 @@ _QUALIFIERS = """
 HIGHER, ERRORS, RESOURCES, QUALIFIERS = (
     frozenset(text.split()) for text in (_HIGHER, _ERRORS, _RESOURCES, _QUALIFIERS)
 )
-_KNOWN = {re.sub("_", "", name): metric.direction for name, metric in METRICS.items()}
+_KNOWN: dict[str, str] = {name.replace("_", ""): row.direction for name, row in METRICS.items()}
 _KNOWN |= dict.fromkeys(HIGHER, "higher") | dict.fromkeys(ERRORS | RESOURCES, "lower")
 
 SPREADS = frozenset({"std", "sd", "stdev", "stddev", "se", "sem", "stderr", "var", "variance"})

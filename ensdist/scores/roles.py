@@ -90,8 +90,8 @@ def find_roles(frame: pd.DataFrame, chosen: Mapping[str, str]) -> dict[str, str]
     if not names_methods(roles):
         roles.pop("base", None)  # In a wide table, "base" is a method's name.
 
-    if (header := _unnamed_key(frame, roles)) and (role := _role_of(header, frame, roles)):
-        roles.setdefault(role, header)
+    if (key := _unnamed_key(frame, roles)) and (guess := _role_of(key, frame, roles)):
+        roles.setdefault(guess, key)
 
     # A seed that differs from fold to fold is a record of the run, and tells no rows apart.
     others = [header for role, header in roles.items() if role in _OTHER_KEYS]

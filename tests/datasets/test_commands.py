@@ -172,11 +172,11 @@ def test_init_takes_a_test_file_only_if_it_has_labels(init):
 def test_inits_study_is_nested_and_its_commented_settings_are_valid(init, tmp_path):
     _, written, _ = init(icu=visits())
     study = tmp_path / "study.toml"
-    assert read_study(study).protocol.scheme == "nested"
+    assert read_study(study)._protocol.scheme == "nested"
     settings = re.sub(r"(?m)^# (\w+ = )", r"\1", study.read_text("utf-8"))
-    usual = read_study(study).protocol
+    usual = read_study(study)._protocol
     study.write_text(settings.replace('# { name = "R', '{ name = "R'), "utf-8")
-    assert read_study(study).protocol == usual
+    assert read_study(study)._protocol == usual
     assert all(f'"{name}"' in written for name in ("XGB", "LGBM", "CatBoost"))
 
 

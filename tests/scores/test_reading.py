@@ -90,6 +90,12 @@ def test_folds_and_metrics_in_rows_are_of_one_dataset(read):
     assert metrics["Log loss"].attrs["direction"] == "lower"
 
 
+def test_two_levels_of_headers_are_methods_and_metrics():
+    headers = pd.MultiIndex.from_product([["A", "B"], ["acc", "kappa"]])
+    grid = grid_from_frame(pd.DataFrame([[0.5, 0, 0.25, 0], [0.75, 0, 1, 0]], ["x", "y"], headers))
+    assert (means(grid), grid["kappa"].attrs["direction"]) == (MEANS, "higher")
+
+
 def test_rows_that_are_only_mostly_folds_are_refused(read):
     with pytest.raises(InputError, match="--column fold=0 or --column dataset=0"):
         read(",A,B|Fold 1,.5,.25|Fold 2,.7,.75|External,.6,.5")

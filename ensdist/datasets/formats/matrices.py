@@ -63,7 +63,7 @@ def read_mat(content: bytes, source: str, spec: DatasetSpec) -> Table:
 
 def _checked(matrix: Any, source: str) -> Any:
     """SciPy trusts the indices of a sparse matrix, and crashes on wrong ones."""
-    check_sparse(source, *matrix.shape, matrix.nnz)
+    check_sparse(source, matrix.shape[0], matrix.shape[1], matrix.nnz)
     if hasattr(matrix, "check_format"):
         matrix.check_format(full_check=True)
     return matrix

@@ -42,6 +42,6 @@ def read_spss(content: bytes, source: str, spec: DatasetSpec) -> Table:
 
     with parsing(source, "an SPSS file"):
         _, declared = read_sav(io.BytesIO(content), metadataonly=True, encoding=spec.encoding)
-        check_shape(source, declared.number_rows or 0, declared.number_columns)
+        check_shape(source, declared.number_rows or 0, declared.number_columns or 0)
         frame, _ = read_sav(io.BytesIO(content), apply_value_formats=True, encoding=spec.encoding)
         return table_of(frame, source, "SPSS")

@@ -7,6 +7,7 @@ import io
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -66,7 +67,7 @@ def read_regular(
 def _numeric(head: Table, cells: Cells, spec: DatasetSpec) -> set[int]:
     """The columns to parse as numbers. Labels and names of any kind stay as they were typed."""
     width = len(head.names)
-    named = [("categorical", reference) for reference in spec.categorical]
+    named: list[tuple[str, Any]] = [("categorical", reference) for reference in spec.categorical]
     named += [("groups", spec.groups), ("fold", spec.fold), ("target", spec.target)]
     as_typed = {head.find(name, option) for option, name in named if name is not None}
     is_from_end = any(str(name).startswith("-") for _, name in named)
