@@ -60,12 +60,13 @@ class Admission:
         self._running: Mapping[str, Worker] = {}
         self._checks: dict[str, asyncio.Task[None]] = {}
         self._has_doubt = self._has_admitted = False
-        self._heard = self._hopeful = time.monotonic()
+        #: When the scheduler last gave a sign of life.
+        self.heard = self._hopeful = time.monotonic()
         self._watch = in_background(client, self._follow())
 
     def raise_if_hopeless(self) -> None:
         now = time.monotonic()
-        if self._client.status != "running" or now - self._heard > _SILENCE_SECONDS:
+        if self._client.status != "running" or now - self.heard > _SILENCE_SECONDS:
             raise lost_scheduler()
         if self._has_admitted or self.usable or self.paused or not self.refused:
             self._hopeful = now
@@ -100,7 +101,7 @@ class Admission:
             self._has_doubt = False
             self._checks = {a: c for a, c in self._checks.items() if not c.done()}
         present = (await scheduler.identity(n_workers=-1))["workers"]
-        self._heard = time.monotonic()
+        self.heard = time.monotonic()
         self._checks = {a: c for a, c in self._checks.items() if a in present}
         for address in present.keys() - self._checks.keys():
             self._checks[address] = asyncio.create_task(self._check(address))

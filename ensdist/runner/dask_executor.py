@@ -9,6 +9,7 @@ import pickle
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent import futures
 from contextlib import suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
@@ -56,6 +57,7 @@ class DaskExecutor:
         self._tasks, self._obstacles = DaskTasks(client), ObstacleLog()
         #: What is on the cluster, each with `Admission.refusals` when it was submitted.
         self._windows: dict[Needs, dict[Submitted, int]] = defaultdict(dict)
+        self._fetches: list[futures.Future[None]] = []
         self._failed: list[_Failed] = []
         self._workers: Mapping[str, Worker] = {}
         self._slots_by_needs: dict[Needs, int] = {}
@@ -101,6 +103,8 @@ class DaskExecutor:
         return "the workers' versions"
 
     def close(self) -> None:
+        for fetch in self._fetches:
+            fetch.cancel()
         self._admission.close()
         self._datasets.close()
         self._tasks.withdraw(list(self._submitted()))
@@ -134,7 +138,8 @@ class DaskExecutor:
             with_data = [(batch, self._datasets.use(batch.dataset)) for batch in batches]
             submitted = self._tasks.submit(with_data, dict(needs), workers)
             self._windows[needs] |= dict.fromkeys(submitted, refusals)
-            in_background(self._client, self._await_all(submitted))
+            self._fetches = [fetch for fetch in self._fetches if not fetch.done()]
+            self._fetches.append(in_background(self._client, self._await_all(submitted)))
         busy = {each.batch.dataset for each in self._submitted()}
         self._datasets.drop_unused(busy, self._queue.is_open)
 
@@ -182,6 +187,7 @@ class DaskExecutor:
                 self._failed.append(_Failed(each.batch, result, refusals, time.monotonic()))
                 self._admission.doubt()
             else:
+                self._admission.heard = time.monotonic()
                 deliver(self._queue, each.batch, *pickle.loads(result))
 
     def _judge_failed(self) -> None:

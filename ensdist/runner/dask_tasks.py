@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 from distributed import Client, Future
 
@@ -60,7 +61,7 @@ class DaskTasks:
             graph[key] = Task(key, operator.call, *arguments, _data_producer=True)
             keys.append((key, ticket))
         futures = self._client.get(
-            graph,
+            HighLevelGraph({self._run: graph}, {self._run: set()}),  # a plain dict would be hashed
             [key for key, _ in keys],
             sync=False,
             workers=workers,
