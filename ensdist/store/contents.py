@@ -138,9 +138,10 @@ class Contents:
 
     @property
     def has_predictions(self) -> bool:
+        has_done = bool((self.blocks()["status"] == Status.DONE).any())
         if self.old:
-            return self.old.has_predictions and bool((self.status == Status.DONE).any())
-        return any(part.kind == "predictions" for part in self.parts.listed)
+            return has_done and self.old.has_predictions
+        return has_done and any(part.kind == "predictions" for part in self.parts.listed)
 
     def omits_predictions(self, method: str) -> bool:
         """Whether some of the method's finished trials were stored without them."""

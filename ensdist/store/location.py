@@ -20,9 +20,7 @@ RECORDS = "records/files"
 #: In a zip file, the study that remakes it.
 STUDY_FILE = f"{RECORDS}/study.toml"
 #: The stores that come with the package, by the names that stand for them.
-SHIPPED = {
-    name: Path(__file__).with_name(f"{name}.zip") for name in ("paper-results", "uci-results")
-}
+SHIPPED = {"paper-results": Path(__file__).with_name("paper-results.zip")}
 
 
 def locate(store: StoreLike) -> "Location":

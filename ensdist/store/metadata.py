@@ -30,7 +30,8 @@ ROOT = "zarr.json"
 _CODECS = {"bytes", "vlen-utf8", "zstd"}
 _NEEDED = ("status", "acc", "fit_seconds")
 _NUMBERED = ("repeat", "fold")
-_LABEL_ROOM = 1024
+#: As in format 1, whose root has to read these chunks until an upgrade is committed.
+_LABEL_ROOM, _METHOD_CHUNKS = 1024, (32, 3)
 
 
 def format_version(root: bytes | None) -> Any:
@@ -159,7 +160,7 @@ def metadata_files(layout: Layout, manifest: Manifest | None) -> dict[str, bytes
             array = Array(dim, (dim,), (len(labels),), (_LABEL_ROOM,), dtype, fill)
             create(array, np.array(labels, dtype=array.blank(()).dtype))
         names, dims = layout.method_names(manifest), ("algorithm", "base")
-        create(Array("method", dims, names.shape, (_LABEL_ROOM, len(BASES)), "string", ""), names)
+        create(Array("method", dims, names.shape, _METHOD_CHUNKS, "string", ""), names)
         # With this copy of the labels, the root alone says what every chunk holds.
         create(Array(RECORDS, ("nothing",), (0,), (1,), "uint8", 0, {"labels": layout.labels}))
     with warnings.catch_warnings():

@@ -37,7 +37,7 @@ def has_predictions(store: StoreLike, dataset: str, method: str | None = None) -
         if method is None:
             return contents.has_predictions
         is_stored = contents.old or contents.parts.of("predictions", method)
-        return bool(contents.places(method) and contents.has_predictions and is_stored)
+        return bool(contents.has_predictions and contents.places(method) and is_stored)
 
     return reading(store, read)
 

@@ -58,8 +58,7 @@ def open_cube(store: StoreLike) -> xr.Dataset:
     Parameters
     ----------
     store
-        A folder, a zip file, an `s3://` address, or the name of shipped results: "paper-results"
-        or "uci-results".
+        A folder, a zip file, an `s3://` address, or "paper-results" for the shipped reproduction.
 
     Returns
     -------

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import uuid
@@ -11,16 +12,24 @@ import boto3
 import pandas as pd
 import pytest
 from bokeh.client import pull_session
-from ensdist.store.groups import GrowingGroup
+from moto.s3.responses import S3Response
 from moto.server import ThreadedMotoServer
 from s3fs import S3FileSystem
 from xarray.testing import assert_identical
 
 import ensdist
+from ensdist.store import read_manifest
 from ensdist.store.lease import Lease, read_holder
 from ensdist.store.location import locate
+from ensdist.store.merging import merge
+from ensdist.store.repairing import repair
+from ensdist.store.state import read_state
+from ensdist.store.verifying import verify
 from ensdist.store.writer import Writer
 from tests.clusters.study import TRIALS, done, scores, wait_for, write_study
+from tests.store.conftest import LEANING, PLAIN, assert_same_results, method, run, study
+
+pytestmark = pytest.mark.system
 
 
 @pytest.fixture
@@ -119,11 +128,43 @@ def test_a_file_is_created_once_and_removed_alone(store):
 
 def test_a_server_that_goes_away_is_explained_to_the_writer(server, store):
     with Writer(locate(store)) as writer:
-        group = GrowingGroup(writer.location, "group", writer.lease.check, ["row"])
-        group.grow({"row": [1, 2]}, {})
+        writer.arrange(read_manifest("paper-results"))
         server.stop()
         with pytest.raises(ensdist.InputError, match="Check the bucket, the endpoint"):
-            group["row"][...]
+            writer.discard("wdbc")
+
+
+def test_refused_deletes_are_an_error_that_names_the_permission(store, monkeypatch):
+    def refuse(response, *args):
+        """As S3 does: key by key, inside a success."""
+        keys = re.findall(r"<Key>.*?</Key>", str(response.body))
+        errors = (f"<Error>{key}<Code>AccessDenied</Code></Error>" for key in keys)
+        return 200, {}, f"<DeleteResult>{''.join(errors)}</DeleteResult>"
+
+    run(study(["iris"], [PLAIN]), store)
+    changed = study(["iris"], [method("Plain", heat=2.0)])
+    with monkeypatch.context() as patch:
+        patch.setattr(S3Response, "_bucket_response_delete_keys", refuse)
+        with pytest.raises(ensdist.InputError, match="s3:DeleteObject"):
+            run(changed, store, rerun_stale=True)
+    assert read_state(store).pending == 2 and ensdist.open_cube(store).acc.isnull().all()
+    assert run(changed, store, rerun_stale=True).acc.notnull().all()
+    assert len(locate(store).names("records/files/datasets/0")) == 3
+
+
+def test_merging_and_repairing(store, tmp_path):
+    small = study(["iris"], [PLAIN, LEANING])
+    run(small, tmp_path / "local.zarr")
+    merge([tmp_path / "local.zarr"], store)
+    bucket = locate(store)
+    key = "records/files/datasets/0/" + next(
+        n for n in bucket.names("records/files/datasets/0") if n.endswith(".parts")
+    )
+    bucket.write(key, bucket.read(key)[:1500])
+    assert [(damage.file, damage.problem) for damage in verify(store)] == [(key, "cannot be read")]
+    assert repair(store) == 4
+    run(small, store)
+    assert_same_results(store, tmp_path / "local.zarr")
 
 
 @pytest.mark.parametrize("args", [["run", "demo", "--store"], ["status"], ["compare"]])

@@ -1,11 +1,15 @@
+import os
+import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
-from xarray.testing import assert_identical
 
 import ensdist
-from ensdist.store import lease
+from ensdist.store.contents import Contents
+from ensdist.store.layout import built_in_variables
+from ensdist.store.snapshot import reading
 
 MODELS = Path(__file__).with_name("models.py")
 CONFIDENCE = f"{MODELS}:mean_confidence"
@@ -17,11 +21,11 @@ def method(name, tune=None, **params):
 
 PLAIN, LEANING = method("Plain"), method("Leaning", lean=0.1)
 TUNED = method("Tuned", {"heat": [0.1, 10.0]})
-#: It fits iris, and fails on wine.
-NARROW = method("Narrow", width=4)
+#: It fails in the second fold of wine.
+FRAIL = method("Frail", most=64_000)
 
 
-def study(datasets=("iris", "wine"), methods=(LEANING, TUNED, NARROW), protocol=None, **options):
+def study(datasets=("iris", "wine"), methods=(LEANING, TUNED, FRAIL), protocol=None, **options):
     protocol = {"repeats": 1, "folds": 2} | (protocol or {})
     return ensdist.Study(list(datasets), list(methods), protocol=protocol, **options)
 
@@ -34,26 +38,51 @@ def timeless(cube):
     return cube.drop_vars(["fit_seconds", "predict_seconds"])
 
 
+def results(store):
+    """Scores, splits, predictions, choices and failures, as plain data; no times."""
+
+    def of_dataset(dataset):
+        notes, variables = dataset.notes(), dataset.store.layout.variables
+        return {
+            "values": dataset.blocks(name for name in variables if not name.endswith("_seconds")),
+            "rows": (dataset.rows.y, dataset.rows.source_row, dataset.rows.splits.role),
+            "predictions": {
+                (method, place): (vars(trial.test), vars(trial.calibration))
+                for method in dataset.store.manifest.methods
+                for place, trial in dataset.predictions(method).items()
+            },
+            "searches": {s.key: (s.scores, s.best, s.params) for s in notes.searches},
+            "failures": {(f.method, f.repeat, f.fold): f.message for f in notes.failures},
+        }
+
+    def read(snapshot):
+        manifest = snapshot.manifest
+        datasets = {name: of_dataset(Contents(snapshot, name)) for name in manifest.datasets}
+        return snapshot.layout.labels, manifest.calibrations, manifest.added_metrics, datasets
+
+    return reading(store, read)
+
+
 def assert_same_results(store, expected):
-    """Scores, splits, predictions, choices and failures, bit for bit."""
-    cube = ensdist.open_cube(expected)
-    assert_identical(timeless(ensdist.open_cube(store)), timeless(cube))
-    for dataset in cube.dataset.values:
-        assert_identical(*(ensdist.open_predictions(each, dataset) for each in (store, expected)))
-        assert_identical(*(ensdist.store.open_splits(each, dataset) for each in (store, expected)))
-    for read in (lambda each: ensdist.read_tuned(each).values.tolist(), ensdist.read_failures):
-        assert sorted(map(str, read(store))) == sorted(map(str, read(expected)))
+    """Bit for bit."""
+    np.testing.assert_equal(results(store), results(expected))
+
+
+def kind_of(file):
+    """Files that the store treats alike, such as the chunks of two metrics, are of one kind.
+
+    Every file is checked, but only some of each kind are followed by a whole run, unless
+    ENSDIST_EXHAUSTIVE is set.
+    """
+    if os.environ.get("ENSDIST_EXHAUSTIVE"):
+        return object()
+    variables = "|".join(variable.name for variable in built_in_variables())
+    return re.sub(rf"^({variables})/|^\w+/(?=zarr.json)", "", file)
 
 
 def contents(folder):
     paths = (path for path in Path(folder).rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in sorted(paths)}
-
-
-@pytest.fixture(autouse=True)
-def _quick_leases(monkeypatch):
-    """A lease that cannot be read is watched for a few renewals before it is taken over."""
-    monkeypatch.setattr(lease, "RENEW_SECONDS", 0.1)
 
 
 @pytest.fixture(scope="session")

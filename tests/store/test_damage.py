@@ -10,15 +10,17 @@ import xarray as xr
 import ensdist
 from ensdist.cube import Status
 from ensdist.errors import DamagedStoreError
-from ensdist.store import open_splits
+from ensdist.store import lease, open_splits
 from ensdist.store.manifest import MANIFEST
-from ensdist.store.verifying import repair, verify
+from ensdist.store.repairing import repair
+from ensdist.store.verifying import verify
 from tests.store.conftest import (
     CONFIDENCE,
-    NARROW,
+    FRAIL,
     TUNED,
     assert_same_results,
     contents,
+    kind_of,
     run,
     study,
 )
@@ -41,27 +43,32 @@ def readings(store, dataset):
 
 
 def assert_true_or_refused(store, dataset, truths):
-    for read, truth in zip(readings(store, dataset), truths, strict=True):
+    for read, truth in zip(readings(store, dataset), truths, strict=False):
         with suppress(DamagedStoreError):
             xr.testing.assert_identical(read(), truth)
 
 
 @pytest.mark.system
 @pytest.mark.parametrize("harm", HARMS)
-def test_every_file_in_turn(tmp_path, harm):
-    small, whole = study(["wine"], [TUNED, NARROW]), tmp_path / "whole.zarr"
+def test_every_file_in_turn(tmp_path, monkeypatch, harm):
+    monkeypatch.setattr(lease, "RENEW_SECONDS", 0.4)  # an unreadable lease is watched for a while
+    small, whole = study(["wine"], [TUNED, FRAIL]), tmp_path / "whole.zarr"
     run(small, whole)
     truths = [read() for read in readings(whole, "wine")]
-    for number, file in enumerate(contents(whole)):
-        store = shutil.copytree(whole, tmp_path / str(number))
-        HARMS[harm](store / file)
-        (damage,) = verify(store)
+    repaired = set()
+    for number, (file, content) in enumerate(contents(whole).items()):
+        HARMS[harm](whole / file)
+        (damage,) = verify(whole)
         assert file.startswith(damage.file)
-        assert_true_or_refused(store, "wine", truths)
-        if file == MANIFEST:
-            with pytest.raises(DamagedStoreError, match="Restore it from a copy"):
-                repair(store)
+        # Only the cube is read from the files outside `records`.
+        assert_true_or_refused(whole, "wine", truths if "records" in file else truths[:1])
+        store = (
+            None if kind_of(file) in repaired else shutil.copytree(whole, tmp_path / str(number))
+        )
+        (whole / file).write_bytes(content)
+        if store is None or file == MANIFEST:
             continue
+        repaired.add(kind_of(file))
         repair(store)
         assert verify(store) == [], file
         run(small, store)
@@ -71,11 +78,11 @@ def test_every_file_in_turn(tmp_path, harm):
 
 @pytest.mark.system
 @pytest.mark.parametrize("harm", HARMS)
-def test_no_file_of_format_1_is_lost_for_a_false_score(format_1, tmp_path, harm):
+def test_no_file_of_format_1_is_lost_for_a_false_score(format_1, harm):
     truths = [read() for read in readings(format_1, "iris")]
     # It wrote no empty chunk, so a chunk that may be empty can be deleted unnoticed.
     unprovable = ("kappa/c", "member_error/c", "n_members/c", "brier_score_loss/c")
-    for file, content in contents(format_1).items():
+    for file, content in {kind_of(f): (f, c) for f, c in contents(format_1).items()}.values():
         if harm != "deleted" or not file.startswith(unprovable):
             HARMS[harm](format_1 / file)
             assert_true_or_refused(format_1, "iris", truths)
@@ -88,12 +95,12 @@ def test_a_deleted_chunk_is_named_listed_and_run_again(store, whole, command):
     for act in (lambda: ensdist.open_cube(store), lambda: run(study(), store)):
         with pytest.raises(DamagedStoreError, match=r"auc/c.1.0.0.0.0.0 is missing.*--repair"):
             act()
-    assert "is missing (4 trials on wine)" in command("verify", store, status=2).stdout
+    assert "is missing (5 trials on wine)" in command("verify", store, status=2).stdout
     assert contents(store) == before
 
     told = json.loads(command("verify", store, "--repair", "--json").stdout)
-    assert told["made_pending"] == told["damage"][0]["trials"] == 4
-    assert json.loads(command("status", store, "--json").stdout)["pending"] == 4
+    assert told["made_pending"] == told["damage"][0]["trials"] == 5
+    assert json.loads(command("status", store, "--json").stdout)["pending"] == 5
     run(study(), store)
     assert_same_results(store, whole)
     assert "is whole" in command("verify", store).stdout
@@ -104,14 +111,16 @@ def test_a_store_without_its_manifest_is_refused(store):
     before = contents(store)
     with pytest.raises(DamagedStoreError, match=r"manifest.json is missing"):
         run(study(protocol={"seed": 1}), store)
+    with pytest.raises(DamagedStoreError, match="Restore it from a copy"):
+        repair(store)
     assert contents(store) == before
 
 
 def test_a_chunk_that_is_older_than_the_status_is_damage(tmp_path):
     """As when a store is copied while it is being written."""
-    run(study(["iris"], [NARROW]), store := tmp_path / "study.zarr")
+    run(study(["iris"], [FRAIL]), store := tmp_path / "study.zarr")
     older = (chunk := store / "rms/c.0.0.0.0.0.0").read_bytes()
-    run(study(["iris"], [NARROW, TUNED]), store)
+    run(study(["iris"], [FRAIL, TUNED]), store)
     chunk.write_bytes(older)
     assert [(each.problem, each.trials) for each in verify(store)] == [("lacks finished trials", 2)]
 

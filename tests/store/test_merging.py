@@ -16,8 +16,8 @@ from ensdist.store.verifying import verify
 from ensdist.store.writer import Writer
 from tests.store.conftest import (
     CONFIDENCE,
+    FRAIL,
     LEANING,
-    NARROW,
     PLAIN,
     TUNED,
     assert_same_results,
@@ -40,7 +40,7 @@ def ran(folder, *studies):
     "halves",
     [
         (study(["iris"]), study(["wine"])),
-        (study(methods=[LEANING, TUNED]), study(methods=[TUNED, NARROW])),
+        (study(methods=[LEANING, TUNED]), study(methods=[TUNED, FRAIL])),
     ],
     ids=["by dataset", "by method, overlapping"],
 )
@@ -48,8 +48,9 @@ def test_two_halves_equal_the_whole(tmp_path, whole, command, halves):
     stores = ran(tmp_path, *halves)
     before = [contents(store) for store in stores]
     told = command("merge", *stores, "--out", "both.zarr").stdout
-    assert "10 finished trials of 3 methods on 2 datasets" in told
+    assert "11 finished trials of 3 methods on 2 datasets" in told
     assert_same_results(tmp_path / "both.zarr", whole)
+    xr.testing.assert_identical(*(timeless(ensdist.open_cube(s)) for s in ("both.zarr", whole)))
     assert verify(tmp_path / "both.zarr") == []
     assert ensdist.make_plan(study(), tmp_path / "both.zarr").to_run == 0
     assert [contents(store) for store in stores] == before
@@ -125,7 +126,8 @@ def test_a_zip_file_reads_like_the_folder_and_is_never_written(tmp_path, store, 
 def test_format_1_is_merged_without_being_upgraded(format_1, tmp_path):
     before = contents(format_1)
     merge([format_1], tmp_path / "out")
-    assert_same_results(tmp_path / "out", format_1)
+    for read in (ensdist.open_cube, lambda store: ensdist.open_predictions(store, "iris")):
+        xr.testing.assert_identical(read(tmp_path / "out"), read(format_1))
     assert contents(format_1) == before
 
 

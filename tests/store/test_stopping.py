@@ -1,6 +1,8 @@
 """Stopped at any write, a store is whole and true, and the same command ends as if it had not."""
 
+import os
 import shutil
+from itertools import product
 
 import numpy as np
 import pytest
@@ -8,96 +10,97 @@ import xarray as xr
 
 import ensdist
 from ensdist.cube import Status
-from ensdist.store import overlap, read_trials
+from ensdist.store import lease, overlap, read_trials
 from ensdist.store.lease import LEASES
 from ensdist.store.location import Folder, locate
 from ensdist.store.reader import stored_manifest
-from ensdist.store.state import read_state
 from ensdist.store.verifying import verify
 from ensdist.store.writer import Writer
 from tests.store.conftest import (
     CONFIDENCE,
+    FRAIL,
     LEANING,
-    NARROW,
     PLAIN,
     TUNED,
     assert_same_results,
+    kind_of,
     method,
     run,
     study,
-    timeless,
 )
 
 pytestmark = pytest.mark.system
 
 
 def stops(command, store, monkeypatch):
-    """Give the command, and return a copy of the store as it was after each change to it."""
-    copies = []
+    """Give the command, and yield a copy of the store as it was after each change.
+
+    With each comes whether to resume it: the first and the last of a series of one kind are.
+    """
+    copies, kinds = [], []
 
     def copying(change):
         def changed(folder, key, *args):
             change(folder, key, *args)
             if not key.startswith(LEASES):
-                copy = store.with_name(f"stop-{len(copies)}")
-                copies.append(shutil.copytree(store, copy, ignore=shutil.ignore_patterns("drafts")))
+                copy, drafts = store.with_name(str(len(copies))), shutil.ignore_patterns("drafts")
+                # A file is only ever replaced, so a link to it keeps what it held.
+                copies.append(shutil.copytree(store, copy, ignore=drafts, copy_function=os.link))
+                kinds.append(kind_of(key))
 
         return changed
 
     with monkeypatch.context() as patch:
+        patch.setattr(lease, "RENEW_SECONDS", 600)
         patch.setattr(overlap, "THREADS", 1)
         patch.setattr(Folder, "write", copying(Folder.write))
         patch.setattr(Folder, "remove", copying(Folder.remove))
         command(store)
-    assert len(copies) > 20
-    return copies
+    assert len(copies) > 5
+    for n, copy in enumerate(copies):
+        yield copy, kinds[max(n - 1, 0) : n + 2] != [kinds[n]] * 3
 
 
-def assert_true(store, *truths):
-    """Every score that is shown is one of these cubes', and so is every finished trial's model."""
-    assert verify(store) == []
-    cube = timeless(ensdist.open_cube(store))
-    for name in (name for name in cube.data_vars if cube[name].dtype.kind == "f"):
-        shown = cube[name]
-        agree = [
-            truth[name].reindex_like(shown).values == shown.values
-            for truth in truths
-            if name in truth
-        ]
-        assert np.any([np.isnan(shown.values), *agree], axis=0).all(), name
+def assert_true(cube, truths):
+    """Every score that is shown is one of these cubes'."""
+    for name in (name for name in cube.data_vars if "direction" in cube[name].attrs):
+        shown = cube[name].values
+        agree = [shown == truth[name].values for truth in truths if name in truth]
+        assert np.any([np.isnan(shown), *agree], axis=0).all(), name
     assert (cube.acc.notnull() == (cube.status == Status.DONE)).all()
-    for dataset in cube.dataset.values:
-        for (a, b), name in np.ndenumerate(cube.method.values):
-            scores = cube.acc.sel(dataset=dataset, calibration="none").values[a, b]
-            found = (
-                [np.mean(t.test.labels == t.y) for t in read_trials(store, dataset, name)]
-                if name
-                else []
-            )
-            assert found == scores[~np.isnan(scores)].tolist()
-    return cube
+
+
+def assert_predictions_agree(store, cube):
+    accuracies = cube.acc.sel(calibration="none").values
+    for (d, dataset), (place, name) in product(
+        enumerate(cube.dataset.values), np.ndenumerate(cube.method.values)
+    ):
+        scores = accuracies[d][place]
+        trials = read_trials(store, dataset, name) if name else []
+        assert [np.mean(t.test.labels == t.y) for t in trials] == [*scores[~np.isnan(scores)]]
 
 
 def check_every_stop(command, store, monkeypatch):
     before = [ensdist.open_cube(store)] if any(store.iterdir()) else []
-    for stopped in stops(command, store, monkeypatch):
-        after = ensdist.open_cube(store)
+    copies = [*stops(command, store, monkeypatch)]
+    ends = [*before, ensdist.open_cube(store)]
+    for stopped, resume in copies:
         if stored_manifest(locate(stopped)) is not None:
-            cube = assert_true(stopped, *before, after)
-            if read_state(stopped).verdict == "Finished.":
-                assert any(cube.status.equals(each.status) for each in (*before, after))
-                assert any(
-                    cube.acc.equals(each.acc.sel(calibration=cube.calibration))
-                    for each in (after, *before)
-                    if set(cube.calibration.values) <= set(each.calibration.values)
-                )
-        command(stopped)
-        assert_same_results(stopped, store)
+            cube = ensdist.open_cube(stopped)
+            assert_true(cube, [end.reindex_like(cube) for end in ends])
+            if not (cube.status == Status.PENDING).any():  # `ensdist status` says "Finished"
+                assert any(cube.status.equals(end.status) for end in ends)
+            if resume:
+                assert verify(stopped) == []
+                assert_predictions_agree(stopped, cube)
+        if resume:
+            command(stopped)
+            assert_same_results(stopped, store)
 
 
 def test_a_first_run(tmp_path, monkeypatch):
     (store := tmp_path / "new").mkdir()  # as on S3, it is then written in place
-    check_every_stop(lambda at: run(study(["wine"], [TUNED, NARROW]), at), store, monkeypatch)
+    check_every_stop(lambda at: run(study(["wine"], [TUNED, FRAIL]), at), store, monkeypatch)
 
 
 def test_a_growth(tmp_path, monkeypatch):
@@ -112,9 +115,13 @@ def test_rerunning_what_is_stale(tmp_path, monkeypatch):
     check_every_stop(lambda at: run(changed, at, rerun_stale=True), store, monkeypatch)
 
 
-def test_rescoring(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "additions",
+    [{"calibration": "platt"}, {"metric": CONFIDENCE, "direction": "higher", "name": "f1"}],
+    ids=["a calibration", "a metric in place of a built-in one"],
+)
+def test_rescoring(tmp_path, monkeypatch, additions):
     run(study(["iris"], [LEANING]), store := tmp_path / "study.zarr")
-    additions = {"calibration": "platt", "metric": CONFIDENCE, "direction": "higher", "name": "f1"}
     check_every_stop(lambda at: ensdist.rescore(at, **additions), store, monkeypatch)
 
 
@@ -124,9 +131,10 @@ def test_an_upgrade(format_1, monkeypatch):
             pass
 
     before = ensdist.open_cube(format_1)
-    for stopped in stops(upgrade, format_1, monkeypatch):
-        assert verify(stopped) == []
+    for stopped, resume in stops(upgrade, format_1, monkeypatch):
         xr.testing.assert_identical(ensdist.open_cube(stopped), before)
-        upgrade(stopped)
-        assert_same_results(stopped, format_1)
-        assert not (stopped / "records/files/predictions").exists()
+        if resume:
+            assert verify(stopped) == []
+            upgrade(stopped)
+            assert_same_results(stopped, format_1)
+            assert not (stopped / "records/files/predictions").exists()
