@@ -10,7 +10,7 @@ from sklearn import metrics
 
 import ensdist
 from ensdist.protocol import Protocol, assign_folds, roles_of_folds
-from ensdist.store import open_splits, read_failures, read_manifest, read_trials, read_tuned
+from ensdist.store import open_curves, open_splits, read_failures, read_manifest, read_trials, read_tuned
 from ensdist.store.verifying import verify
 from tests.store.conftest import contents
 
@@ -118,3 +118,18 @@ def test_a_users_metric_keeps_a_name_that_became_a_built_in_one(store):
     upgraded = ensdist.rescore(store, calibration="platt").f1
     np.testing.assert_equal(upgraded.drop_sel(calibration="platt").values, theirs)
     assert upgraded.direction == "lower" and upgraded.sel(calibration="platt").isnull().all()
+
+
+def test_format_2_has_its_scores_and_records():
+    store = FIXTURES / "format-2.zarr.zip"
+    cube = ensdist.open_cube(store)
+    sums = {"status": 16, "acc": 12.860633, "auc": 14.075612, "entropy": 13.202701, "n_train": 1184}
+    assert {name: float(cube[name].sum()) for name in sums} == pytest.approx(sums, abs=1e-6)
+    assert read_tuned(store).value.tolist() == [100.0, 0.1, 0.1, 0.1]
+    assert float(open_curves(store).acc.sum()) == pytest.approx(12.930317, abs=1e-6)
+    assert open_splits(store, "iris").source_row.values.tolist() == list(range(150))
+    trial = next(read_trials(store, "progression", "Ridge"))
+    cell = cube.sel(dataset="progression", algorithm="Ridge", base="none", repeat=0, fold=0)
+    auc = metrics.roc_auc_score(trial.y, trial.test.score[:, 1])
+    assert cell.auc.sel(calibration="none") == pytest.approx(auc)
+    assert len(trial.calibration) == cell.n_train and verify(store) == []

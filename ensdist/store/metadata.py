@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from ensdist.cube import (
-    BASES,
     SCORE_DIMS,
 )
 from ensdist.errors import InputError
