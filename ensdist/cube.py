@@ -1,4 +1,4 @@
-"""The cube's schema: its dimensions, its variables and the labels of the paper's methods.
+"""The cube's schema: its dimensions and its variables.
 
 A cube is a plain `xarray.Dataset`. Whatever writes or reads one takes the names from here.
 """
@@ -9,9 +9,6 @@ from enum import IntEnum
 TRIAL_DIMS = ("dataset", "algorithm", "base", "repeat", "fold")
 SCORE_DIMS = ("dataset", "algorithm", "base", "calibration", "repeat", "fold")
 
-ALGORITHMS = (
-    "Rot", "Bag", "Ad", "RF", "Rotb", "ArcX4", "AdSt", "CART", "Logb", "Swt", "RadP", "Vad",
-)  # fmt: skip
 BASES = ("DT", "ET", "none")
 CALIBRATIONS = ("none", "isotonic", "platt")
 
@@ -49,14 +46,7 @@ class Variable:
         return {"long_name": self.title} | ({"direction": self.direction} if self.direction else {})
 
 
-METRICS = (
-    Variable("acc", "accuracy", "higher"),
-    Variable("auc", "area under the ROC curve", "higher"),
-    Variable("rms", "root mean squared error", "lower"),
-    Variable("log_loss", "log loss", "lower"),
-    Variable("balanced_acc", "balanced accuracy", "higher"),
-    Variable("ece", "expected calibration error", "lower"),
-)
+#: What a trial records beside its scores. The metrics are `ensdist.metrics.METRICS`.
 DIAGNOSTICS = (
     Variable("fit_seconds", "seconds to fit and predict"),
     Variable("predict_seconds", "seconds to predict"),

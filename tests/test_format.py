@@ -10,7 +10,14 @@ from sklearn import metrics
 
 import ensdist
 from ensdist.protocol import Protocol, assign_folds, roles_of_folds
-from ensdist.store import open_curves, open_splits, read_failures, read_manifest, read_trials, read_tuned
+from ensdist.store import (
+    open_curves,
+    open_splits,
+    read_failures,
+    read_manifest,
+    read_trials,
+    read_tuned,
+)
 from ensdist.store.verifying import verify
 from tests.store.conftest import contents
 
