@@ -23,7 +23,7 @@ def attempt(
     problem: Problem, method: Method, unit: Unit, on_fit: Callable[[], None] = lambda: None
 ) -> Outcome:
     """Run a unit; an exception becomes a `Fault`. `on_fit` is called as each fit's clock starts."""
-    fitter = _Fitter(problem, method, unit.candidate, on_fit)
+    fitter = _Fitter(problem.for_method(method), method, unit.candidate, on_fit)
     try:
         return _score_trial(fitter, unit) if isinstance(unit, Trial) else _tune(fitter, unit)
     except (Exception, SystemExit) as error:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ensdist.datasets import Dataset
+from ensdist.datasets.limits import MAX_CELLS
 from ensdist.methods import Method
 from ensdist.methods.own_metrics import OwnMetric
 from ensdist.metrics import METRICS, Metric
@@ -57,6 +58,16 @@ class Problem:
                 if np.array_equal(narrow, X):
                     return replace(self, dataset=replace(self.dataset, X=narrow))
         return self
+
+    def for_method(self, method: Method) -> "Problem":
+        """Under the holdout scheme, a user's estimator gets a sparse table dense if that fits.
+
+        Released studies gave it so, and many estimators answer otherwise to a sparse one.
+        """
+        X = self.dataset.X
+        is_released = method.is_own and self.protocol.scheme == "holdout"
+        fits = sparse.issparse(X) and X.shape[0] * X.shape[1] <= MAX_CELLS
+        return self._dense if is_released and fits else self
 
     def metrics(self) -> dict[str, Metric]:
         """What every trial is scored by. It imports the user's code, if the study has metrics."""
@@ -119,6 +130,10 @@ class Problem:
             X_train, X_unseen = data.frame(rows=train), data.frame(rows=unseen)
         part = self._parts[key] = Part(X_train, data.y[train], X_unseen, unseen)
         return part
+
+    @cached_property
+    def _dense(self) -> "Problem":
+        return replace(self, dataset=replace(self.dataset, X=self.dataset.X.toarray()))
 
     @cached_property
     def _features_of_all_rows(self) -> Features:

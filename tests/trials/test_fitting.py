@@ -4,7 +4,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import SGDClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
@@ -121,3 +123,17 @@ def test_an_exception_becomes_a_fault():
     broken = method(estimator="sklearn.svm:SVC", params={"kernel": "rfb"})
     fault = attempt(problem_of(messy()), broken, Trial("SVC", 0, 0))
     assert isinstance(fault, Fault) and fault.reason == "exception" and "rfb" in fault.message
+
+
+@pytest.mark.parametrize(("scheme", "is_as_dense"), [("holdout", True), ("nested", False)])
+def test_a_released_study_gives_a_users_estimator_sparse_files_dense(scheme, is_as_dense):
+    rng = np.random.default_rng(0)
+    X = rng.random((90, 30)) * (rng.random((90, 30)) < 0.1)
+    learner = method(estimator=SGDClassifier)  # its intercept learns otherwise from sparse rows
+    dense, kept = (
+        attempt(
+            problem_of(replace(messy(), X=each, levels={}), scheme=scheme), learner, Trial("", 0, 0)
+        )
+        for each in (X, csr_array(X))
+    )
+    assert np.array_equal(dense.test.ranking, kept.test.ranking) == is_as_dense
