@@ -9,6 +9,12 @@ SLOW_SOCKET = """window.WebSocket = class extends WebSocket {
     send(data) { setTimeout(() => super.send(data), %(half)d) }
     set onmessage(handle) { super.onmessage = (event) => setTimeout(handle, %(half)d, event) }
 }"""
+# Bokeh builds what the server has sent a moment later.
+IS_DRAWN = """() => document.getElementById("view").ariaBusy === "false" &&
+    Bokeh.documents[0].get_model_by_name("body").children.every(model => {
+        const view = Bokeh.index.find_one(model)
+        return view?.el.isConnected && view.has_finished()
+    })"""
 # Where a cell of the page's heat map is, once that has been drawn.
 PLACE_OF_CELL = """([row, column]) => {
     const body = Bokeh.documents[0].get_model_by_name("body")
@@ -50,7 +56,7 @@ def expect_ranks(page, ranks):
 
 def settled(page):
     """The query, once the page has drawn it."""
-    expect(page.locator("#view")).to_have_attribute("aria-busy", "false")
+    page.wait_for_function(IS_DRAWN)
     return parse_qs(urlsplit(page.url).query, keep_blank_values=True)
 
 

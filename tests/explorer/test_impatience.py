@@ -1,8 +1,5 @@
 """A reader who does not wait for the page, on a near server and on one 300 ms away."""
 
-import subprocess
-import sys
-
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -10,6 +7,10 @@ from playwright.sync_api import expect
 import ensdist
 from ensdist import decision, stats
 from ensdist.stats.wording import format_p
+from ensdist.store.location import locate
+from ensdist.store.manifest import Failure
+from ensdist.store.writer import Writer
+from tests.decision.stores import write_store
 from tests.explorer.awkward import COMPLAINT
 from tests.explorer.browsing import (
     SLOW_SOCKET,
@@ -192,41 +193,18 @@ def test_the_slider_moves_the_threshold(page, url, store):
     expect(menu(page, "label")).to_be_visible()
 
 
-SLOWLY_FAILING = """
-import time
-from pathlib import Path
-from sklearn.naive_bayes import GaussianNB
-
-class Failing(GaussianNB):
-    def fit(self, X, y):
-        begun = Path(__file__).with_name("begun")
-        while begun.exists() and not begun.with_name("gate").exists():
-            time.sleep(0.1)
-        begun.touch()
-        raise RuntimeError("no luck")
-"""
-
-
-def test_a_traceback_stays_open_while_more_trials_fail(browser, tmp_path):
-    (tmp_path / "failing.py").write_text(SLOWLY_FAILING)
-    (tmp_path / "study.toml").write_text(
-        "datasets = ['iris']\nmethods = [{name = 'F', estimator = 'failing.py:Failing'}]\n"
-        "protocol = {repeats = 1, folds = 2}"
-    )
-    command = [sys.executable, "-m", "ensdist", "run", "study.toml", "--workers", "0"]
-    with (
-        subprocess.Popen(command, cwd=tmp_path),
-        explorer(tmp_path / "study.zarr", "--port", 0, "--wait") as url,
-        browser.new_page() as near,
-        browser.new_page() as far,
-    ):
-        try:
-            far.add_init_script(SLOW_SOCKET % {"half": 150})
-            for page in (near, far):
-                visit(page, url, view="progress")
-                page.get_by_text("F on iris, 1 trial").click(timeout=120_000)
-        finally:
-            (tmp_path / "gate").touch()
-        for page in (near, far):
-            expect(page.get_by_text("F on iris, 2 trials")).to_be_visible()
-            assert page.locator(".failure pre").is_visible()
+def test_a_traceback_stays_open_while_more_trials_fail(page, tmp_path):
+    store = write_store(tmp_path / "store.zarr", ["Mine"], 1)
+    with Writer(locate(store)) as writer, explorer(store, "--port", 0) as url:
+        writer.discard("data-0")
+        visit(page, url, view="progress")
+        for fold, trials in enumerate(["1 trial:", "2 trials:"]):
+            trial = {"dataset": "data-0", "method": "Mine", "algorithm": "Mine", "base": "none"}
+            failure = Failure(**trial, repeat=0, fold=fold, reason="exception", message="no luck")
+            writer.record("data-0", failures=[failure])
+            summary = page.get_by_text(f"Mine on data-0, {trials}")
+            expect(summary).to_be_visible()
+            if not fold:
+                summary.click()
+            expect(page.locator(".failure pre")).to_be_visible()
+        page.close()

@@ -49,13 +49,22 @@ function follow(link) {
   choose(Object.fromEntries([...new URLSearchParams(link)].map(([key, value]) => [key, [value]])))
 }
 
+let focused = null
+const rememberFocus = ({target}) => { focused = target }
+addEventListener("pointerdown", (event) => { if (!event.composedPath().includes(focused)) focused = null })
+
 // Each reads the query by the same rule as `Choices` does on the server.
 class Control extends HTMLElement {
   connectedCallback() {
     controls.add(this)
     this.onchange = ({target}) => this.changed(target.value, target)
     this.onclick = ({target}) => { if (target.matches("button")) this.changed(target.value, target) }
+    this.addEventListener("focusin", rememberFocus)
     this.show()
+    // A redraw takes each block out of the page and puts it back, which drops the focus.
+    if (this.contains(focused) && document.activeElement === document.body) {
+      focused.focus({preventScroll: true})
+    }
   }
   disconnectedCallback() { controls.delete(this) }
   get key() { return this.dataset.key }
