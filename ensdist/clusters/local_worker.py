@@ -45,7 +45,7 @@ async def work(scheduler: str, **options: Any) -> None:
     from distributed import Worker
 
     dask.config.set(LESS_MONITORING)
-    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "nthreads": 1}
+    local: dict[str, Any] = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "nthreads": 1}
     async with Worker(scheduler, memory_limit=0, death_timeout=60, **local | options) as worker:
         await worker.finished()
 

@@ -67,8 +67,9 @@ def open_executor(
 
 
 def required_versions(study: ResolvedStudy) -> dict[str, str]:
-    code = [*(m.foreign for m in study.methods.values() if m.foreign), *study.metrics]
-    return versions([library for each in code for library in each.libraries])
+    foreign = (method.foreign for method in study.methods.values())
+    needs = [each.libraries for each in foreign if each] + [own.libraries for own in study.metrics]
+    return versions([library for libraries in needs for library in libraries])
 
 
 def deliver(queue: BatchQueue, batch: Batch, outcomes: Sequence[Outcome], printed: str) -> None:

@@ -55,7 +55,7 @@ def test_a_cluster_that_shares_nothing_with_the_client(cluster, local_scores):
     (node.disk / "hurry").touch()
     submit(laptop)
     assert_identical(scores(laptop.disk / "study.zarr"), local_scores)
-    assert (node.disk / "fitted").exists()
+    assert (node.disk / "fitted").exists() and not (laptop.disk / "fitted").exists()
 
     laptop.shell(f"mv tls/ca.pem .; rm -r tls\n{documented('Once, on your own machine')}")
     laptop.shell("mv ca.pem tls")  # it trusts the scheduler, but is a stranger to it
