@@ -56,13 +56,13 @@ def read_settings() -> Settings:
 
 def changes_since(before: Settings) -> Callable[[], None]:
     """What makes again the changes that were made to the settings since `before` was read."""
-    changes = {}
+    changes: Settings = {}
     for write, value in read_settings().items():
-        if (old := before.get(write)) != value:
-            is_mapping = isinstance(value, dict) and old is not None
-            changes[write] = (
-                {k: v for k, v in value.items() if old.get(k) != v} if is_mapping else value
-            )
+        if isinstance(value, dict):
+            if changed := {k: v for k, v in value.items() if before[write].get(k) != v}:
+                changes[write] = changed
+        elif value != before.get(write):
+            changes[write] = value
     return partial(_change, changes)
 
 

@@ -76,12 +76,12 @@ class ModuleSnapshot:
                 keep(partial(item.__init__, **item.state))  # type: ignore[misc]
             case np.random.RandomState():
                 keep(partial(item.set_state, item.get_state(legacy=False)))
-            case random.Random() if not isinstance(item, random.SystemRandom):
+            case random.Random() if type(item) is not random.SystemRandom:
                 keep(partial(item.setstate, item.getstate()))
             case Iterator():
                 self.is_whole = False
             case _ if (type(item).__module__, type(item).__name__) == ("torch._C", "Generator"):
-                keep(partial(item.set_state, item.get_state()))
+                keep(partial(item.set_state, item.get_state()))  # type: ignore[union-attr]
             case _ if self._is_plain(type(item)):
                 return [getattr(item, "__dict__", None)]
         return ()

@@ -53,12 +53,13 @@ def calibrate(calibration: str, predicted: Predicted, held: Predicted, held_y: L
 
 def _is_saturated(held: Predicted, label: int, positive: NDArray[np.bool_]) -> bool:
     """Whether probabilities at 0 or 1 tie rows of a class with others, which its scores part."""
-    if held.score is None or positive.all() or not positive.any():
+    if held.score is None or not len(held):
         return False
     proba, score = held.proba[:, label], held.score[:, label]
+    is_flat = np.full(len(proba), np.ptp(proba) <= _SMALLEST)
     return any(
-        (end & positive).any() and (end & ~positive).any() and np.ptp(score[end]) > 0
-        for end in (proba < _SMALLEST, proba > 1 - _SMALLEST)
+        (tied & positive).any() and (tied & ~positive).any() and np.ptp(score[tied]) > 0
+        for tied in (proba == 0, proba == 1, is_flat)
     )
 
 

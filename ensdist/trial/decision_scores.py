@@ -3,11 +3,14 @@
 Scores are (rows, classes), or (rows, 1) for the second of two classes against the first.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, logsumexp, softmax
 
-Matrix = NDArray[np.floating]
+#: In the estimator's own precision, which the probabilities that follow from it share.
+Matrix = NDArray[Any]
 
 _LARGEST = 1e29
 

@@ -107,7 +107,7 @@ class FinalModel(ClassifierMixin, _Fitted):
             return vars(self) | {"estimator_": cloudpickle.dumps(self.estimator_)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         with self._own_code():
             self.estimator_ = unpickle(state["estimator_"])
 

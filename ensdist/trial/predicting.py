@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ensdist.metrics import Predicted
-from ensdist.trial.decision_scores import log_odds, one_for_each_class, squash
+from ensdist.trial.decision_scores import Matrix, log_odds, one_for_each_class, squash
 
 Classes = NDArray[np.intp]
-Matrix = NDArray[np.float64]
 
 #: The score of a class that the training rows lacked: below any other, and still finite.
 _NEVER = -1e30

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_info
 
 import ensdist
 from ensdist import Study
+from ensdist.algorithms.baselines import BASELINES
 from ensdist.cube import Status
 from ensdist.datasets import DatasetSpec, load
 from ensdist.store import read_manifest, read_tuned
@@ -134,3 +135,27 @@ def test_a_worker_gives_the_numbers_of_a_run_in_two_parts_in_this_process(tmp_pa
         parts = run(study(methods=methods, folder=tmp_path), tmp_path / "parts.zarr")
     assert count(whole, Status.DONE) == 6
     assert results(whole).equals(results(parts))
+
+
+@pytest.mark.system
+def test_every_baseline_is_tuned_on_fifty_messy_rows_with_a_class_at_one_site(tmp_path):
+    rng = np.random.default_rng(0)
+    y = np.r_[np.arange(47) % 3, [3] * 3]
+    frame = pd.DataFrame(
+        {
+            "dose [mg]": np.where(np.arange(50) % 10, rng.normal(y, 0.1), np.nan),
+            "arm": rng.choice(["a", "b", None], 50),
+            "site": np.arange(50) // 25,
+            "outcome": np.array([*"bcda"])[y],
+        }
+    )
+    methods = [
+        {"method": row.name, "params": {"n_estimators": 25} if row.takes_categories else {}}
+        for row in BASELINES
+    ]
+    data = {"trial": {"data": frame, "target": "outcome", "fold": "site"}}
+    protocol = {"scheme": "nested", "repeats": 1, "candidates": 2, "inner_folds": 2}
+    cube = run(Study(data, methods, protocol=protocol), tmp_path / "s.zarr")
+    assert count(cube, Status.DONE) == 2 * len(BASELINES)
+    auc = cube.auc.mean("fold").squeeze().to_series()
+    assert auc.pop("Majority") == 0.5 and auc.min() > 0.65, auc

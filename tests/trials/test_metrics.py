@@ -143,12 +143,12 @@ def test_calibrators_see_the_order_of_scores_that_saturate(calibration, offset):
 
 
 @pytest.mark.parametrize("calibration", ["isotonic", "platt"])
-def test_scores_that_the_probabilities_show_change_no_calibrated_number(calibration):
+def test_scores_that_the_probabilities_show_change_no_calibrated_probability(calibration):
     rng = np.random.default_rng(0)
     y = np.arange(40) % 2
-    held, new = (from_scores(np.r_[-90, 80, -70, 60, rng.normal(y[4:])]) for _ in range(2))
+    held, new = (from_scores(np.r_[-90, -80, -70, 60, rng.normal(y[4:])]) for _ in range(2))
     plain = calibrate(calibration, Predicted(new.proba), Predicted(held.proba), y)
-    assert scored(y, calibrate(calibration, new, held, y)) == scored(y, plain)
+    assert np.array_equal(calibrate(calibration, new, held, y).proba, plain.proba)
 
 
 def test_platt_turns_round_scores_that_point_the_wrong_way():
