@@ -44,7 +44,8 @@ class LGBM(Booster):
             "verbose": -1,
             "random_state": self.random_state,
         }
-        return LGBMClassifier(**own | params | {"n_estimators": rounds, "n_jobs": 1})
+        own |= params | {"n_estimators": rounds, "n_jobs": 1}
+        return LGBMClassifier(**own)
 
     def _train(self, model: Any, part: Part, **options: Any) -> Any:
         return model.fit(*part, categorical_feature=list(self._levels) or "auto", **options)

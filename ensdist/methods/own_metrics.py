@@ -19,9 +19,10 @@ import numpy as np
 
 from ensdist.cube import DIAGNOSTICS, SCORE_DIMS
 from ensdist.errors import InputError, suggest
+from ensdist.methods.identity import library_versions
 from ensdist.methods.objects import Survey, unpickle
 from ensdist.methods.process import left_as_found, seed_generators
-from ensdist.methods.resolving import find_code, library_versions
+from ensdist.methods.resolving import find_code
 from ensdist.methods.sources import Source, importable
 from ensdist.metrics import Metric, Predicted
 from ensdist.metrics.scores import Labels

@@ -59,6 +59,7 @@ def refit(study: StudyLike, store: StoreLike, dataset: str, method: str) -> Pipe
         own_metrics=resolved.metrics,
     )
     chosen = resolved.methods[method]
+    problem = problem.for_method(chosen)
     candidate = _winner(store, problem, chosen) if chosen.points else None
 
     X, features, medians = _all_rows(problem, chosen)
