@@ -95,9 +95,9 @@ def discard(editor: Editor, name: str, methods: Sequence[str] | None) -> None:
 
     notes, parts = Notes(), []
     if methods is not None:
-        old, no_winner = dataset.notes(), {"best": None, "params": {}}
+        old = dataset.notes()
         notes.searches = [
-            search.model_copy(update=no_winner) if search.method in methods else search
+            search.without_winner() if search.method in methods else search
             for search in old.searches
         ]
         notes.failures = [failure for failure in old.failures if failure.method not in methods]

@@ -122,13 +122,13 @@ def _join(stores: Sequence[StoreLike], out: Writable, *, predictions: bool = Tru
 
 
 def _planned(sources: Sequence[Snapshot]) -> dict[tuple[str, str], list[Place]]:
-    planned = defaultdict(list)
+    planned: dict[tuple[str, str], list[Place]] = defaultdict(list)
     for source in sources:
         for name in source.manifest.datasets:
             status = Contents(source, name).blocks()["status"]
             for method, record in source.manifest.methods.items():
                 cells = status[source.layout.place(record)] != Status.NOT_PLANNED
-                planned[name, method] += np.argwhere(cells).tolist()
+                planned[name, method] += [(r, f) for r, f in np.argwhere(cells).tolist()]
     return planned
 
 

@@ -131,6 +131,7 @@ def _refuse_unless_free(location: Location, root: bytes | None) -> None:
 def metadata_files(layout: Layout, manifest: Manifest | None) -> dict[str, bytes]:
     """All that Zarr keeps beside the chunks of the variables: metadata, and labels."""
     import zarr
+    from zarr.codecs import ZstdCodec
 
     files: dict[str, Any] = {}
     group = zarr.create_group(files, attributes={FORMAT_ATTRIBUTE: FORMAT_VERSION})
@@ -144,7 +145,7 @@ def metadata_files(layout: Layout, manifest: Manifest | None) -> dict[str, bytes
             fill_value=array.fill,
             dimension_names=array.dims,
             attributes=dict(array.attrs),
-            compressors=zarr.codecs.ZstdCodec(level=1, checksum=True),
+            compressors=ZstdCodec(level=1, checksum=True),
             chunk_key_encoding={"name": "default", "separator": "."},
             config={"write_empty_chunks": True},
         )

@@ -32,6 +32,9 @@ class Search(BaseModel):
     def key(self) -> tuple[str, int | None, int | None]:
         return self.method, self.repeat, self.fold
 
+    def without_winner(self) -> "Search":
+        return self.model_copy(update={"best": None, "params": {}})
+
 
 class Notes(BaseModel):
     searches: list[Search] = []

@@ -34,7 +34,7 @@ class Part(Record):
     method: str = ""
     #: The trials that it counts for. Its content may hold more, which have been replaced.
     trials: list[Place] = Field(default_factory=list)
-    file: str = Field("", pattern=r"^([0-9a-f]+\.parts)?$")
+    file: str = Field(default="", pattern=r"^([0-9a-f]+\.parts)?$")
     start: int = 0
     stop: int = 0
     checksum: int = 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -145,7 +146,7 @@ def _predictions(dataset: Contents) -> xr.Dataset:
         dims = ("algorithm", "base", "repeat", *inner)
         shape = tuple(len(coords[dim]) for dim in dims)
         load = partial(_load, store.location.url, dataset.name, name, shape[2:])
-        lazy = indexing.LazilyIndexedArray(_ByMethod(methods, shape, load))
+        lazy: Any = indexing.LazilyIndexedArray(_ByMethod(methods, shape, load))
         variables[name] = dims, indexing.MemoryCachedArray(indexing.CopyOnWriteArray(lazy))
     return xr.Dataset(variables, coords | _of_rows(rows))
 

@@ -93,7 +93,9 @@ def load_cube(store: Snapshot, *, complete: bool) -> xr.Dataset:
 
     origin = {"study": manifest.model_dump_json(), "store": store.location.url}
     origin = {key: Provenance(text) for key, text in origin.items()}
-    variables = {"method": (("algorithm", "base"), layout.method_names(manifest), origin)}
+    variables: dict[str, tuple] = {
+        "method": (("algorithm", "base"), layout.method_names(manifest), origin)
+    }
     for name, (dims, attrs) in described.items():
         values = [_if_done(blocks, name) for _, blocks in read]
         shape = len(values), *(len(layout.labels[dim]) for dim in dims[1:])

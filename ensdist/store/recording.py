@@ -62,8 +62,8 @@ def record(
 ) -> None:
     store, dataset = editor.store, editor.contents(name)
     blocks = dataset.blocks(store.layout.variables if successes else ())
-    ended = [(trial.method, (trial.repeat, trial.fold)) for trial in (*successes, *failures)]
-    editor.amend_notes(dataset, ended, failures, searches)
+    ended: list[Success | Failure] = [*successes, *failures]
+    editor.amend_notes(dataset, ((t.method, (t.repeat, t.fold)) for t in ended), failures, searches)
     if successes:
         assert dataset.parts.of("rows"), "a dataset's rows are stored before its trials"
         dataset.parts.add(_parts(store, successes), editor.guard)
