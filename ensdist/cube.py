@@ -12,12 +12,6 @@ SCORE_DIMS = ("dataset", "algorithm", "base", "calibration", "repeat", "fold")
 BASES = ("DT", "ET", "none")
 CALIBRATIONS = ("none", "isotonic", "platt")
 
-#: The paper's 20 methods, in the order of its Table 2.
-PAPER_METHODS = (
-    "Rot", "Bag", "Ad", "RF", "Rotb", "ArcX4", "AdSt", "CART", "Logb", "Swt", "RadP", "Vad",
-    "RotET", "BagET", "AdET", "RotbET", "ArcX4ET", "SwtET", "RadPET", "VadET",
-)  # fmt: skip
-
 
 class Status(IntEnum):
     """The values of the cube's `status`."""

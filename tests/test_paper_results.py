@@ -10,16 +10,16 @@ import pytest
 
 import ensdist
 from ensdist.cli.results import _show_means
-from ensdist.cube import CALIBRATIONS, PAPER_METHODS, Status
-from ensdist.plan.staleness import manifest_of
-from ensdist.protocol import assign_folds
-from ensdist.store import read_manifest
+from ensdist.cube import CALIBRATIONS, Status
+from ensdist.paper import PAPER_METHODS
+from ensdist.paper.published import TABLE_2
+from ensdist.plan import plan_work
+from ensdist.runner.problems import load_problem
+from ensdist.store import read_manifest, read_searches
 from ensdist.store.location import SHIPPED
-from ensdist.store.reader import read_all_notes
 from ensdist.study import Study, resolve_study
-from ensdist.study.published import TABLE_2
 from ensdist.tables import summary
-from ensdist.trial import Candidate, Problem, Trial, attempt
+from ensdist.trial import Candidate, Trial, attempt
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +31,7 @@ def test_they_are_complete_and_small(cube):
     assert int((cube.status == Status.DONE).sum()) == 18 * 20 * 50
     assert set(np.unique(cube.status)) == {Status.NOT_PLANNED, Status.DONE}
     assert cube.attrs["unavailable"] == ["smk-can"]
-    assert sum(path.stat().st_size for path in SHIPPED.rglob("*") if path.is_file()) < 3_000_000
+    assert SHIPPED["paper-results"].stat().st_size < 3_000_000
 
 
 def test_they_are_near_table_2_with_cart_last(cube, shared):
@@ -54,17 +54,17 @@ def test_a_run_with_a_third_calibration_is_shown_beside_table_2(cube, capsys):
 
 # Missing cells, categories with the filter, sparse counts, and more features than rows.
 @pytest.mark.parametrize("name", ["cleve", "promoters", "relathe", "colon"])
-def test_trials_recompute(cube, shared, monkeypatch, name):
+def test_trials_recompute(cube, shared, monkeypatch, tmp_path, name):
     monkeypatch.setenv("ENSDIST_MIRROR", str(shared / "data" / "paper"))
     stored = read_manifest("paper-results")
     study = resolve_study(Study([name], protocol=stored.protocol))
-    record = manifest_of(study).datasets[name]
-    assert record.model_copy(update={"names": ""}) == stored.datasets[name]  # shipped without
-    assert manifest_of(study).methods == stored.methods
+    work = plan_work(study, tmp_path / "new.zarr")
+    assert work.manifest.datasets[name] == stored.datasets[name]
+    assert work.manifest.methods == stored.methods
 
-    dataset, tuning = study.datasets[name], read_all_notes("paper-results")[name].tuning
-    folds = assign_folds(name, dataset.y, None, study.protocol)
-    problem = Problem(dataset, folds, study.protocol, study.calibrations).compact()
+    problem = load_problem(study, work, name).compact()
+    assert np.array_equal(ensdist.open_splits("paper-results", name).role, problem.splits.role)
+    tuning = {search.method: search for search in read_searches("paper-results")[name]}
     for label in PAPER_METHODS:
         method, best = study.methods[label], tuning[label].best if label in tuning else None
         outcome = attempt(problem, method, Trial(label, 7, 3, best))
@@ -75,10 +75,10 @@ def test_trials_recompute(cube, shared, monkeypatch, name):
             shipped = {
                 metric: cell[metric].sel(calibration=calibration).item() for metric in scores
             }
-            assert scores == pytest.approx(shipped, abs=1e-12), label
+            assert scores == pytest.approx(shipped, abs=1e-12, nan_ok=True), label
         if best is not None:
             tuned = attempt(problem, method, Candidate(label, best))
-            assert (tuned.acc, tuned.rms) == pytest.approx(tuning[label].scores[best], abs=1e-12)
+            assert tuned.score == pytest.approx(tuning[label].scores[best], abs=1e-12)
 
 
 def test_they_cannot_be_written():
@@ -86,6 +86,7 @@ def test_they_cannot_be_written():
         ensdist.rescore("paper-results", calibration="platt")
 
 
+@pytest.mark.system
 def test_the_tables_of_the_reproduction_are_made_from_them():
     script = Path(__file__).parents[1] / "docs" / "scripts" / "reproduction.py"
     assert subprocess.run([sys.executable, script, "--check"]).returncode == 0

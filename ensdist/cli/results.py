@@ -1,4 +1,4 @@
-"""What `ensdist run` prints at its end: the mean scores, their caveats, any failures, and what to type next."""
+"""What `ensdist run` prints at its end: mean scores, caveats, failures and what to type next."""
 
 import shlex
 

@@ -76,11 +76,11 @@ def _ensemble(spec: MethodSpec, algorithm: Algorithm, base: str, protocol: Proto
         raise InputError("`base` is a dimension of the cube, not tuned. List one method for each.")
     takes_size = "n_estimators" in make_estimator(algorithm.name).get_params()
     is_sized = takes_size and "n_estimators" not in space.parameters
-    params = ({"n_estimators": protocol.trees} if is_sized else {}) | spec.params
+    params: dict[str, Any] = {"n_estimators": protocol.trees} if is_sized else {}
+    params |= spec.params
     base = params.pop("base", base)
-    make_estimator(algorithm.name, **params, base=base)
-    for key, value in {(k, repr(v)): v for p in points.values() for k, v in p.items()}.items():
-        make_estimator(algorithm.name, **params, base=base, **{key[0]: value})
+    for point in [{}, *points.values()]:
+        make_estimator(algorithm.name, **params, **point, base=base)
 
     name = spec.name or algorithm.label(base)
     _refuse_borrowed_label(name, (algorithm.name, base))

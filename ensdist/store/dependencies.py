@@ -98,9 +98,10 @@ def _of_fits(manifest: Manifest, dataset: str, method: str) -> dict[str, Any]:
 
 def _of_trials(manifest: Manifest, dataset: str, method: str) -> dict[str, Any]:
     record = manifest.methods[method]
-    # Format 1 has no count, and tried every grid whole.
-    whole = math.prod(map(len, dict(record.tune).values())) if record.is_own is None else 0
-    candidates = (record.candidates or whole) if record.tune else None
+    candidates = record.candidates or None
+    if record.is_own is None and record.tune and isinstance(record.tune, dict):
+        # Format 1 has no count, and tried every grid whole.
+        candidates = math.prod([len(values) for values in record.tune.values()])
     return _of_fits(manifest, dataset, method) | {"candidates": candidates}
 
 
