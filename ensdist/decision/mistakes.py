@@ -37,9 +37,10 @@ def confusion(
         if len(names) == 2:
             decided = np.where(is_called, code, 1 - code)
         else:
-            y, decided, names = y == code, is_called, [f"not {names[code]}", names[code]]
+            y, decided = np.where(y == code, 1, 0), np.where(is_called, 1, 0)
+            names = [f"not {names[code]}", names[code]]
     n, repeats = len(names), len({repeat for repeat, _ in trials})
-    counts = np.bincount(n * y.astype(np.intp) + decided, minlength=n * n).reshape(n, n)
+    counts = np.bincount(n * y + decided, minlength=n * n).reshape(n, n)
     frame = pd.DataFrame(
         counts / repeats, pd.Index(names, name="true"), pd.Index(names, name="predicted")
     )

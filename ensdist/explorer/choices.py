@@ -85,10 +85,11 @@ class Choices:
         """One of the options; by default the first."""
         labels = dict(options) if isinstance(options, Mapping) else {name: name for name in options}
         default = default if default in labels else next(iter(labels))
-        value = self.asked(key)
-        if value is not None and value not in labels:
+        value = (self._query.get(key) or [default])[-1]
+        if value not in labels:
             self._complain(title, [value], f"so this shows {labels[default]}")
-        return Menu(key, title, labels, default, value if value in labels else default)
+            value = default
+        return Menu(key, title, labels, default, value)
 
     def number(
         self,

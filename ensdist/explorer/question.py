@@ -1,7 +1,7 @@
 """What all views share: the results, the reader's selection of them, and its comparison."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import xarray as xr
 
@@ -62,7 +62,7 @@ class Question:
         for noun, names in (("dataset", self.datasets), ("method", self.methods)):
             if not names:
                 raise InputError(f"No {noun} is selected. Tick at least one on the left.")
-        return Analysis(self.results.grid, Selection(**self.selection), self.test, self.alpha)
+        return Analysis(self.results.grid, cast(Selection, self.selection), self.test, self.alpha)
 
     @property
     def part(self) -> xr.Dataset:

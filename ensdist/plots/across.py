@@ -49,7 +49,8 @@ def by_size(source: Results, x: Literal["size", "seconds"] = "size", **options: 
     for (method, own), axes in zip(lines.items(), panels, strict=True):
         for other in lines.values():
             axes.plot(other[x].to_numpy(), other["score"].to_numpy(), **backdrop(len(lines)))
-        line = marker(styles[method], 3.5) | {"linestyle": "-", "color": styles[method].color}
+        line = marker(styles[method], 3.5)
+        line.update(linestyle="-", color=styles[method].color)
         axes.plot(own[x].to_numpy(), own["score"].to_numpy(), **line)
         ring = own[own["size"] == enough.get(method)]
         axes.scatter(ring[x], ring["score"], s=110, facecolor="none", edgecolor=INK, clip_on=False)

@@ -22,7 +22,6 @@ from ensdist.plots.canvas import (
 )
 from ensdist.plots.intervals import draw_intervals, rows
 from ensdist.plots.palette import RATE_LOOKS, Style, method_styles, styles_by_name
-from ensdist.tables.table import number
 
 _UNIT = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02), "xticks": [0, 0.5, 1], "yticks": [0, 0.5, 1]}
 #: Beyond this many classes, a confusion matrix has no room for its numbers.
@@ -85,7 +84,7 @@ def curves(predictions: OutOfFold, kind: Kind = "roc", *, label: str | None = No
         axes.fill_between(x, own["low"], own["high"], color=color, alpha=0.25, linewidth=0)
         axes.plot(x, own["y"], color=color, linewidth=1.5)
         side = "right" if kind == "roc" else "left"
-        sheet.write_in(axes, side, number(area[method]))
+        sheet.write_in(axes, side, f"{area[method]:.3f}")
     return sheet
 
 

@@ -128,7 +128,7 @@ def _threshold(
     frame = _once(decision.by_threshold, own, label=label)
     plot = lines.by_threshold(frame.loc[method], chosen.attrs["aim"], threshold)
     yield Chart(f"{method} against the threshold", frame.attrs["caption"], plot)
-    at = {"threshold": threshold, "label": label}
+    at: dict[str, Any] = {"threshold": threshold, "label": label}
     yield _matrix("At this threshold", decision.confusion(own, method, **at), "half")
     yield Listing(tables.thresholds_table(chosen), "full", of_methods=True)
     yield Code(
