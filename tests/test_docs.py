@@ -64,7 +64,7 @@ def test_commands_flags_and_study_files_are_real(page):
             command, words = main, shlex.split(line, comments=True)
             while isinstance(command, click.Group):
                 command = command.commands[words.pop(0)]
-            flags = {flag for param in command.params for flag in param.opts}
+            flags = {flag for param in command.params for flag in param.opts + param.secondary_opts}
             assert {word for word in words if word.startswith("--")} <= flags, line
 
 
