@@ -89,7 +89,8 @@ def hardest_rows(predictions: OutOfFold) -> pd.DataFrame:
         },
         pd.Index(rows, name="row") if source is None else pd.Index(source[rows], name="source_row"),
     ).sort_values(["wrong", "probability"], ascending=[False, True], kind="stable")
-    among = "the rows that were kept" if source is None else "the data rows of the source"
+    file = "the test file" if predictions.kind == "test" else "the source"
+    among = "the rows that were kept" if source is None else f"the data rows of {file}"
     frame.attrs["caption"] = (
         f"Of {count(int(np.sum(total > 0)), 'tested row')}, {np.sum(frame['wrong'] == 1):,} were "
         f"wrong in every prediction of {listing(predictions.methods, most=6)}. Rows are counted "

@@ -159,6 +159,7 @@ def test_the_python_of_progress_counts_as_the_page_does(watcher):
     assert len(made["failures"]) == shown.loc[("wine", METHOD), "failed"] == 6
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("view", [view for view in TITLES if view != "progress"])
 def test_no_view_is_silent_about_gaps(watcher, view):
     caution = show(watcher, view)[0]
@@ -266,8 +267,9 @@ def test_a_study_that_has_only_begun_ranks_nothing(copy):
     status = zarr.open_array(copy / "status")
     status[..., 1:] = np.minimum(status[..., 1:], Status.PENDING)
     watcher = Watcher(str(copy))
-    for view in TITLES.keys() - {"progress", "tuning"}:
+    for view in TITLES.keys() - {"progress", "tuning", "one-dataset"}:
         assert "too little to compare" in words(show(watcher, view))
+    assert "No method has finished iris" in words(show(watcher, "one-dataset"))
     assert not tables(show(watcher, "ranking"))
     assert "over 2 of 6 folds" in words(show(watcher, "grid"))
 

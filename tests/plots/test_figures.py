@@ -66,7 +66,11 @@ def legible_texts(figure, monkeypatch):
 
 
 @pytest.fixture(
-    scope="module", params=[pytest.param("twenty", marks=pytest.mark.system), "two", "odd names"]
+    scope="module",
+    params=[
+        "odd names",
+        *(pytest.param(name, marks=pytest.mark.system) for name in ("two", "twenty")),
+    ],
 )
 def cube(request):
     return stats.by_method(make_cube(STUDIES[request.param], datasets=18, unavailable=["gone"]))
