@@ -14,7 +14,7 @@ from ensdist.explorer.watcher import Watcher
 MISLABELLED = 41
 
 
-def patients(seed):
+def patients(seed, *, is_tested):
     rng, patient = np.random.default_rng(seed), np.arange(120) // 3
     is_ill = patient % 4 == 0
     table = pd.DataFrame(
@@ -22,7 +22,8 @@ def patients(seed):
     )
     table["outcome"] = np.where(is_ill, "ill", "well")
     table.loc[[2, 7], "outcome"] = None
-    table.loc[MISLABELLED, "marker"] = 9 + seed
+    if is_tested:
+        table.loc[MISLABELLED, "marker"] = 9
     return table
 
 
@@ -30,8 +31,8 @@ def patients(seed):
 @pytest.mark.parametrize("splits", [{}, {"test": "later.csv"}], ids=["folds", "one split"])
 def test_a_grouped_file_is_taken_to_its_hardest_row(splits, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    patients(0).to_csv("clinic.csv", index=False)
-    patients(1).to_csv("later.csv", index=False)
+    patients(0, is_tested=not splits).to_csv("clinic.csv", index=False)
+    patients(1, is_tested=True).to_csv("later.csv", index=False)
     dataset = {"path": "clinic.csv", "target": "outcome", "positive": "ill", "groups": "patient"}
     protocol = {"scheme": "nested", "repeats": 2, "folds": 3, "trees": 9, "sizes": [1, 3]}
     study = ensdist.Study([dataset | splits], ["RF", "Majority"], protocol=protocol)
