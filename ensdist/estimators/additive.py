@@ -5,10 +5,10 @@ from typing import Annotated, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ensdist.estimators.ensemble import Answer, Seeds, Stages, TreeEnsemble, estimator
+from ensdist.estimators.ensemble import Answer, Rows, Seeds, Stages, TreeEnsemble, estimator
 from ensdist.estimators.parameters import COUNT
 from ensdist.trees.boosting import log_odds, softmax, working_response
-from ensdist.trees.tiles import Tiles, to_tiles
+from ensdist.trees.tiles import Table, to_table
 from ensdist.trees.tree import Tree
 
 #: The limit on the size of a working response.
@@ -34,22 +34,22 @@ class LogitBoost(TreeEnsemble):
         """
         return cast(np.ndarray, self.answer(X).score)
 
-    def _fit(self, X: np.ndarray, labels: np.ndarray, seeds: Seeds) -> int:
-        grower = self._grower(to_tiles(X), max_depth=int(self.max_depth))
-        scores, self._rounds = np.zeros((len(self.classes_), len(X))), []
+    def _fit(self, X: Rows, labels: np.ndarray, seeds: Seeds) -> int:
+        grower = self._grower(to_table(X), max_depth=int(self.max_depth))
+        scores, self._rounds = np.zeros((len(self.classes_), X.shape[0])), []
         for _ in range(self.n_estimators):
             trees = [
                 grower.regress(*working_response(odds, labels, label, _BOUND), next(seeds))
                 for label, odds in _odds_by_class(scores).items()
             ]
             self._rounds.append(trees)
-            scores += self._step(trees, grower.tiles)
+            scores += self._step(trees, grower.table)
         return len(self._rounds)
 
-    def _predict(self, X: np.ndarray, votes: np.ndarray, sizes: list[int]) -> Stages:
-        tiles, scores = to_tiles(X), np.zeros((len(self.classes_), len(X)))
+    def _predict(self, X: Rows, votes: np.ndarray, sizes: list[int]) -> Stages:
+        table, scores = to_table(X), np.zeros((len(self.classes_), X.shape[0]))
         for size, (trees, vote) in enumerate(zip(self._rounds, votes, strict=True), 1):
-            step = self._step(trees, tiles)
+            step = self._step(trees, table)
             scores += step
             vote[:] = step.argmax(axis=0)
             if size in sizes:
@@ -57,10 +57,10 @@ class LogitBoost(TreeEnsemble):
                 margins = odds[0] if len(odds) == 1 else np.column_stack(odds)
                 yield size, Answer(np.ascontiguousarray(softmax(scores).T), margins)
 
-    def _step(self, trees: list[Tree], tiles: Tiles) -> np.ndarray:
+    def _step(self, trees: list[Tree], table: Table) -> np.ndarray:
         """What a round adds to the scores, of shape (classes, rows)."""
         n_classes = len(self.classes_)
-        fits = [tree.predict(tiles) for tree in trees]
+        fits = [tree.predict(table) for tree in trees]
         if n_classes == 2:
             return fits[0] * np.array([[-0.5], [0.5]])
         return (np.array(fits) - sum(fits) / n_classes) * ((n_classes - 1) / n_classes)

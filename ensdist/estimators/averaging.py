@@ -11,6 +11,7 @@ import numpy as np
 
 from ensdist.estimators.ensemble import (
     Answer,
+    Rows,
     Seeds,
     Stages,
     TreeClassifier,
@@ -21,17 +22,22 @@ from ensdist.estimators.parameters import FEATURE_COUNT, POSITIVE_SHARE, SHARE_B
 from ensdist.trees.draws import draw_bootstrap, draw_subset, switch_labels
 from ensdist.trees.grower import Grower
 from ensdist.trees.rule import UNLIMITED
-from ensdist.trees.tiles import Tiles, to_masks, to_tiles
+from ensdist.trees.tiles import Table, to_masks, to_table
 from ensdist.trees.tree import Tree
 
 
+def each_once(labels: np.ndarray) -> np.ndarray:
+    """The counts of a sample of all the rows."""
+    return np.ones(len(labels), np.int32)
+
+
 def average(
-    trees: list[Tree], views: Iterable[Tiles], votes: np.ndarray, sizes: list[int]
+    trees: list[Tree], views: Iterable[Table], n_classes: int, votes: np.ndarray, sizes: list[int]
 ) -> Stages:
     """The mean leaf frequencies of trees that each have their view of the rows. Fills `votes`."""
-    total = np.zeros((votes.shape[1], trees[0].values.shape[1]))
-    for size, (tree, tiles, vote) in enumerate(zip(trees, views, votes, strict=False), 1):
-        vote[:] = tree.poll(tiles, total)
+    total = np.zeros((votes.shape[1], n_classes))
+    for size, (tree, table, vote) in enumerate(zip(trees, views, votes, strict=False), 1):
+        vote[:] = tree.poll(table, total)
         if size in sizes:
             yield size, Answer(total / size)
 
@@ -46,22 +52,22 @@ class CART(TreeClassifier):
 
     _has_committee = False
 
-    def _fit(self, X: np.ndarray, labels: np.ndarray, seeds: Seeds) -> int:
-        self._tree = self._grower(to_tiles(X)).classify(labels, np.ones(len(X)), next(seeds))
+    def _fit(self, X: Rows, labels: np.ndarray, seeds: Seeds) -> int:
+        self._tree = self._grower(to_table(X)).classify(labels, each_once(labels), next(seeds))
         return 1
 
-    def _predict(self, X: np.ndarray, votes: np.ndarray, sizes: list[int]) -> Stages:
-        return average([self._tree], [to_tiles(X)], votes, sizes)
+    def _predict(self, X: Rows, votes: np.ndarray, sizes: list[int]) -> Stages:
+        return average([self._tree], [to_table(X)], len(self.classes_), votes, sizes)
 
 
 class _Averaging(TreeEnsemble):
-    def _fit(self, X: np.ndarray, labels: np.ndarray, seeds: Seeds) -> int:
-        grower = self._grower(to_tiles(X), max_tries=self._features_per_node())
+    def _fit(self, X: Rows, labels: np.ndarray, seeds: Seeds) -> int:
+        grower = self._grower(to_table(X), max_tries=self._features_per_node())
         self._trees = [self._grow(grower, labels, seeds) for _ in range(self.n_estimators)]
         return len(self._trees)
 
-    def _predict(self, X: np.ndarray, votes: np.ndarray, sizes: list[int]) -> Stages:
-        return average(self._trees, repeat(to_tiles(X)), votes, sizes)
+    def _predict(self, X: Rows, votes: np.ndarray, sizes: list[int]) -> Stages:
+        return average(self._trees, repeat(to_table(X)), len(self.classes_), votes, sizes)
 
     def _features_per_node(self) -> int:
         return UNLIMITED
@@ -132,4 +138,4 @@ class ClassSwitching(_Averaging):
         n_classes = len(self.classes_)
         probability = float(self.switch_rate) * (n_classes - 1) / n_classes
         switched = switch_labels(labels, n_classes, probability, next(seeds))
-        return grower.classify(switched, np.ones(len(labels)), next(seeds))
+        return grower.classify(switched, each_once(labels), next(seeds))

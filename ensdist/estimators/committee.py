@@ -10,7 +10,7 @@ from ensdist.estimators.ensemble import Seeds
 from ensdist.trees.boosting import add_votes, log, reweight, weighted_error
 from ensdist.trees.draws import draw_weighted
 from ensdist.trees.grower import Grower
-from ensdist.trees.tiles import Tiles
+from ensdist.trees.tiles import Table, count_rows
 from ensdist.trees.tree import Tree
 
 _MAX_FAILURES = 25
@@ -25,17 +25,17 @@ class Committee(NamedTuple):
     prior: np.ndarray
 
     def vote_shares(
-        self, tiles: Tiles, votes: np.ndarray, sizes: Iterable[int]
+        self, table: Table, votes: np.ndarray, sizes: Iterable[int]
     ) -> Iterator[tuple[int, np.ndarray]]:
         """At each of rising sizes, the classes' shares of the weighted vote. Fills `votes`.
 
         A committee that ended early answers larger sizes with all the trees that it has.
         """
-        n_rows, n_classes = tiles.shape[1], len(self.prior)
+        n_rows, n_classes = count_rows(table), len(self.prior)
         shares, total, heard = np.zeros((n_rows, n_classes)), 0.0, 0
         for size in sizes:
             for member in range(heard, min(size, len(self.trees))):
-                votes[member] = chosen = self.trees[member].vote(tiles)
+                votes[member] = chosen = self.trees[member].vote(table)
                 add_votes(shares, chosen, self.alphas[member])
                 total += self.alphas[member]
             heard = size
@@ -67,7 +67,7 @@ def boost(
         emphasis = weights if penalty is None else _penalise(weights, penalty)
         sample = draw_weighted(emphasis, next(seeds)) if resample else emphasis
         tree = grower.classify(labels, sample, next(seeds))
-        votes = tree.vote(grower.tiles)
+        votes = tree.vote(grower.table)
         error = weighted_error(emphasis, votes, labels)
 
         useful = error < 1 - 1 / n_classes - _ROUNDING

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self, TypeVar, dataclas
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -19,10 +20,15 @@ from ensdist.estimators.parameters import BASE, COUNT, LIMIT, SEED, SHARE
 from ensdist.trees.draws import seed_stream
 from ensdist.trees.grower import Grower
 from ensdist.trees.rule import UNLIMITED, Rule
-from ensdist.trees.tiles import Tiles
+from ensdist.trees.tactics import BUCKET_ROWS
+from ensdist.trees.tiles import FEW_CELLS, Table
 
+#: Checked input of shape (rows, features): an array or a CSR matrix.
+Rows = Any
 Seeds = Iterator[int]
 Estimator = TypeVar("Estimator")
+
+_INPUT = {"dtype": (np.float64, np.float32), "accept_sparse": "csr"}
 
 
 class Answer(NamedTuple):
@@ -72,11 +78,13 @@ class TreeClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     #: Whether the members are classifiers whose agreement can be measured.
     _has_committee: ClassVar[bool] = True
+    #: Whether a large sparse matrix reaches the trees as it is.
+    _keeps_sparse: ClassVar[bool] = True
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from finite values of shape (rows, features) and a class label for each row."""
         self._check_parameters(type(self).__name__)
-        values, y = validate_data(self, X, y, dtype=np.float64)
+        values, y = validate_data(self, X, y, **_INPUT)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         self._size = int(getattr(self, "n_estimators", 1))
@@ -125,18 +133,25 @@ class TreeClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Compile the kernels that a fit on such data will call, so that its time is its own."""
         _rehearse(type(self), self.base, min(n_classes, 3), sparse)
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
     @abstractmethod
-    def _fit(self, X: np.ndarray, labels: np.ndarray, seeds: Seeds) -> int:
+    def _fit(self, X: Rows, labels: np.ndarray, seeds: Seeds) -> int:
         """Grow the members on labels that index `classes_`. Returns how many there are."""
 
     @abstractmethod
-    def _predict(self, X: np.ndarray, votes: np.ndarray, sizes: list[int]) -> Stages:
+    def _predict(self, X: Rows, votes: np.ndarray, sizes: list[int]) -> Stages:
         """Fill a row of `votes` for each member, and answer at each of rising sizes on the way."""
 
     def _ask(self, X: ArrayLike, sizes: Iterable[int]) -> tuple[dict[int, Answer], np.ndarray]:
         check_is_fitted(self)
-        values = validate_data(self, X, dtype=np.float64, reset=False)
-        votes = np.empty((self.n_members_, len(values)), np.min_scalar_type(-len(self.classes_)))
+        values = validate_data(self, X, reset=False, **_INPUT)
+        votes = np.empty(
+            (self.n_members_, values.shape[0]), np.min_scalar_type(-len(self.classes_))
+        )
         rising = sorted({int(size) for size in sizes if 0 < size < self._size} | {self._size})
         return dict(self._predict(values, votes, rising)), votes
 
@@ -162,8 +177,8 @@ class TreeClassifier(ClassifierMixin, BaseEstimator, ABC):
         max_tries = min(rule.max_tries, int(self.max_tries or UNLIMITED))
         return rule._replace(random_cuts=True, min_score=float(self.min_score), max_tries=max_tries)
 
-    def _grower(self, tiles: Tiles, **limits: Any) -> Grower:
-        return Grower(tiles, self.n_features_in_, self._rule(**limits), len(self.classes_))
+    def _grower(self, table: Table, **limits: Any) -> Grower:
+        return Grower(table, self.n_features_in_, self._rule(**limits), len(self.classes_))
 
 
 @estimator
@@ -175,10 +190,14 @@ class TreeEnsemble(TreeClassifier):
 
 @cache
 def _rehearse(kind: type[TreeClassifier], base: str, n_classes: int, sparse: bool) -> None:
-    """Fit and ask a tiny model, which calls the same kernels as a large one."""
-    model, y = kind(base=base, random_state=0), np.arange(24) % n_classes
+    """Fit and ask a small model, which calls the same kernels as a large one."""
+    model, y = kind(base=base, random_state=0), np.arange(4 * BUCKET_ROWS) % n_classes
     if isinstance(model, TreeEnsemble):
         model.n_estimators = 2
-    X = np.column_stack([y, y]).astype(float)
+    X = np.column_stack([y + np.linspace(0, 0.5, len(y))] * 2)
     y[0] = y[1]  # boosting reweights only after a mistake
     model.fit(X, y).answer(X)
+    if sparse and model._keeps_sparse:  # a smaller matrix would be made dense
+        wide = csr_array(X)
+        wide.resize(len(X), FEW_CELLS // len(X) + 1)
+        model.fit(wide, y).answer(wide)

@@ -6,23 +6,23 @@ from typing import Annotated
 import numpy as np
 
 from ensdist.estimators.committee import Committee, boost, class_prior
-from ensdist.estimators.ensemble import Answer, Seeds, Stages, TreeEnsemble, estimator
+from ensdist.estimators.ensemble import Answer, Rows, Seeds, Stages, TreeEnsemble, estimator
 from ensdist.estimators.parameters import SHARE
 from ensdist.trees.draws import draw_weighted
-from ensdist.trees.tiles import Tiles, to_tiles
+from ensdist.trees.tiles import Table, to_table
 
 
 class _Reweighting(TreeEnsemble):
-    def _fit(self, X: np.ndarray, labels: np.ndarray, seeds: Seeds) -> int:
-        self._committee = self._elect(to_tiles(X), labels, seeds)
+    def _fit(self, X: Rows, labels: np.ndarray, seeds: Seeds) -> int:
+        self._committee = self._elect(to_table(X), labels, seeds)
         return len(self._committee.trees)
 
-    def _predict(self, X: np.ndarray, votes: np.ndarray, sizes: list[int]) -> Stages:
-        for size, shares in self._committee.vote_shares(to_tiles(X), votes, sizes):
+    def _predict(self, X: Rows, votes: np.ndarray, sizes: list[int]) -> Stages:
+        for size, shares in self._committee.vote_shares(to_table(X), votes, sizes):
             yield size, Answer(shares)
 
     @abstractmethod
-    def _elect(self, tiles: Tiles, labels: np.ndarray, seeds: Seeds) -> Committee:
+    def _elect(self, table: Table, labels: np.ndarray, seeds: Seeds) -> Committee:
         """All the members."""
 
 
@@ -30,16 +30,16 @@ class _Reweighting(TreeEnsemble):
 class AdaBoost(_Reweighting):
     """Ad: AdaBoost of unpruned trees on rows drawn by the weights (Freund and Schapire 1997)."""
 
-    def _elect(self, tiles: Tiles, labels: np.ndarray, seeds: Seeds) -> Committee:
-        return boost(self._grower(tiles), labels, self.n_estimators, seeds)
+    def _elect(self, table: Table, labels: np.ndarray, seeds: Seeds) -> Committee:
+        return boost(self._grower(table), labels, self.n_estimators, seeds)
 
 
 @estimator
 class AdaBoostStumps(_Reweighting):
     """AdSt: AdaBoost of one-split trees that are fitted to the weights themselves."""
 
-    def _elect(self, tiles: Tiles, labels: np.ndarray, seeds: Seeds) -> Committee:
-        grower = self._grower(tiles, max_depth=1)
+    def _elect(self, table: Table, labels: np.ndarray, seeds: Seeds) -> Committee:
+        grower = self._grower(table, max_depth=1)
         return boost(grower, labels, self.n_estimators, seeds, resample=False)
 
 
@@ -52,8 +52,8 @@ class VadaBoost(_Reweighting):
 
     penalty: Annotated[float, SHARE] = 0.5
 
-    def _elect(self, tiles: Tiles, labels: np.ndarray, seeds: Seeds) -> Committee:
-        grower = self._grower(tiles)
+    def _elect(self, table: Table, labels: np.ndarray, seeds: Seeds) -> Committee:
+        grower = self._grower(table)
         return boost(grower, labels, self.n_estimators, seeds, penalty=float(self.penalty))
 
 
@@ -61,10 +61,10 @@ class VadaBoost(_Reweighting):
 class ArcX4(_Reweighting):
     """ArcX4: rows are drawn by 1 + m^4 after m mistakes, and votes are equal (Breiman 1998)."""
 
-    def _elect(self, tiles: Tiles, labels: np.ndarray, seeds: Seeds) -> Committee:
-        grower, trees, mistakes = self._grower(tiles), [], np.zeros(len(labels))
+    def _elect(self, table: Table, labels: np.ndarray, seeds: Seeds) -> Committee:
+        grower, trees, mistakes = self._grower(table), [], np.zeros(len(labels))
         for _ in range(self.n_estimators):
             counts = draw_weighted(1 + np.square(np.square(mistakes)), next(seeds))
             trees.append(grower.classify(labels, counts, next(seeds)))
-            mistakes += trees[-1].vote(tiles) != labels
+            mistakes += trees[-1].vote(table) != labels
         return Committee(trees, [1.0] * len(trees), class_prior(labels))

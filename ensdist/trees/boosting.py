@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from ensdist.trees.jit import Floats, Ints, Matrix, kernel, routine
+from ensdist.trees.jit import Floats, Ints, Matrix, kernel
+from ensdist.trees.routines import empty, routine, zeros
 
 _LN2 = 0.6931471805599453
 # ln 2 in two parts, the first so short that its product with an exponent is exact.
@@ -81,8 +82,10 @@ def add_votes(tally: Matrix, votes: Ints, weight: float) -> None:
 def softmax(scores: Matrix) -> Matrix:
     """Probabilities from scores, both of shape (classes, rows)."""
     n_classes, n_rows = scores.shape
-    proba = np.empty((n_classes, n_rows))
-    highest, total = np.full(n_rows, -np.inf), np.zeros(n_rows)
+    proba = empty((n_classes, n_rows), np.float64)
+    highest, total = empty(n_rows, np.float64), zeros(n_rows, np.float64)
+    for row in range(n_rows):
+        highest[row] = -np.inf
     for label in range(n_classes):
         for row in range(n_rows):
             highest[row] = max(highest[row], scores[label, row])
@@ -103,7 +106,7 @@ def log_odds(scores: Matrix) -> Matrix:
     It never forms 1 - p, so it keeps apart the rows whose probabilities all round to 1.
     """
     n_classes, n_rows = scores.shape
-    odds, powers = np.empty((n_classes, n_rows)), np.empty(n_classes)
+    odds, powers = empty((n_classes, n_rows), np.float64), empty(n_classes, np.float64)
     for row in range(n_rows):
         leader, second = 0, -np.inf
         for label in range(1, n_classes):
@@ -128,7 +131,7 @@ def working_response(odds: Floats, labels: Ints, label: int, bound: float) -> tu
     Also its weights p (1 - p), times a factor that keeps the largest near 1 however sure the model
     is. A least-squares tree does not depend on that factor.
     """
-    targets, weights = np.empty(len(odds)), np.empty(len(odds))
+    targets, weights = empty(len(odds), np.float64), empty(len(odds), np.float64)
     least = np.inf
     for row in range(len(odds)):
         least = min(least, abs(odds[row]))

@@ -1,66 +1,86 @@
-"""The choice of a node's split, as the rule defines it, by whichever search the tactics name."""
+"""The choice of a node's feature, as the rule defines it, from the scores that a search gives."""
 
-from ensdist.trees import histogram
-from ensdist.trees.criterion import NO_CUT, impurity
-from ensdist.trees.draws import child_seed, shuffle_step
-from ensdist.trees.jit import Floats, Indices, routine
-from ensdist.trees.lanes import LANES
-from ensdist.trees.random_cuts import score_tile
-from ensdist.trees.ranks import Ranks
-from ensdist.trees.rule import Rule
-from ensdist.trees.sorted_cuts import score_by_sorting, tag_rows
-from ensdist.trees.tactics import Tactics
-from ensdist.trees.tiles import Tiles
+from typing import Any
+
+from ensdist.trees.criterion import NO_CUT
+from ensdist.trees.draws import shuffle_step
+from ensdist.trees.jit import int64
+from ensdist.trees.lanes import LANES, bits, largest, load, lowest_bit, store
+from ensdist.trees.node import Node
+from ensdist.trees.routines import routine
+from ensdist.trees.sample import Sample
+from ensdist.trees.search import score_features, score_tile
 from ensdist.trees.workspace import Workspace
-
-# What a node draws from its seed.
-LEFT_SEED, RIGHT_SEED, _ORDER_SEED, _CUT_SEED = range(4)
 
 
 @routine
-def choose_feature(
-    tiles: Tiles,
-    ranks: Ranks,
+def choose_in_order(
+    search: Any,
+    sample: Sample,
     work: Workspace,
-    rule: Rule,
-    tactics: Tactics,
-    rows: Indices,
-    totals: Floats,
+    node: Node,
     n_varying: int,
-    seed: int,
+    max_tries: int,
+    batch: int,
 ) -> int:
-    """The feature to split on. Its cut is left in `work.cuts`."""
-    order_seed, cut_seed = child_seed(seed, _ORDER_SEED), child_seed(seed, _CUT_SEED)
-    tallied = len(rows) >= tactics.histogram_rows
-    sorting = not tallied and not rule.random_cuts
-    if sorting:
-        tag_rows(work, rows, tactics.counted)
-    for i in range(n_varying):
-        work.order[i] = work.varying[i]
-    for tile in range(len(work.scored)):
-        work.scored[tile] = False
-
-    enough = rule.min_score * impurity(totals)
-    n_tries, n_drawn = min(n_varying, rule.max_tries), 0
-    best, best_feature = NO_CUT, work.order[0]
-    for attempt in range(n_tries):
-        if attempt == n_drawn:  # sorting takes eight features for the price of one
-            n_drawn = min(attempt + LANES, n_tries) if sorting else attempt + 1
-            for position in range(attempt, n_drawn):
-                shuffle_step(work.order, n_varying, position, order_seed)
-            if sorting:
-                batch = work.order[attempt:n_drawn]
-                score_by_sorting(ranks, work, rows, totals, batch, tactics)
-        feature = work.order[attempt]
-        if tallied and rule.random_cuts:
-            histogram.score_random_cut(ranks, work, totals, feature, cut_seed)
-        elif tallied:
-            histogram.score_best_cut(ranks, work, totals, feature, best)
-        elif rule.random_cuts and not work.scored[feature // LANES]:
-            score_tile(tiles, work, rows, totals, feature // LANES, cut_seed)
-            work.scored[feature // LANES] = True
-        if work.scores[feature] > best:
-            best, best_feature = work.scores[feature], feature
-            if best >= enough:
-                break
+    """Score the features as they are drawn, `batch` at a time."""
+    _begin(work, node, n_varying)
+    best, best_feature, n_drawn, n_tries = NO_CUT, work.order[0], 0, min(n_varying, max_tries)
+    while n_drawn < n_tries:
+        features = work.order[n_drawn : min(n_drawn + batch, n_tries)]
+        for _ in range(len(features)):
+            shuffle_step(work.order, n_varying, n_drawn, node.order_seed)
+            n_drawn += 1
+        score_features(search, sample, work, node, features, best)
+        for feature in features:
+            if work.scores[feature] > best:
+                best, best_feature = work.scores[feature], feature
+                if best >= node.enough:
+                    return feature
     return best_feature
+
+
+@routine
+def choose_by_tiles(
+    search: Any, sample: Sample, work: Workspace, node: Node, n_varying: int
+) -> int:
+    """The same choice where every feature may be tried, from the scores of whole tiles.
+
+    It is the first drawn that scores enough, or else as well as the best. So the order is drawn
+    only as far as it decides something.
+    """
+    _begin(work, node, n_varying)
+    shuffle_step(work.order, n_varying, 0, node.order_seed)
+    attempt, tile, swept = 0, int64(work.order[0] // LANES), 0
+    best, best_feature, tied = NO_CUT, 0, False
+    while True:
+        score_tile(search, sample, work, node, tile, min(best, node.enough))
+        work.pending[tile] = 0
+        scores = load(work.scores, tile * LANES)
+        top = largest(scores)
+        if top >= best:
+            leaders = bits(scores >= top)
+            tied = (top == best) | (leaders & (leaders - 1) != 0)
+            best, best_feature = top, tile * LANES + lowest_bit(leaders)
+        if best < node.enough:
+            while swept < len(work.pending) and not work.pending[swept]:
+                swept += 1
+            if swept < len(work.pending):
+                tile = swept
+                continue
+            if not tied:
+                return best_feature
+        while not work.pending[work.order[attempt] // LANES]:
+            if work.scores[work.order[attempt]] >= min(best, node.enough):
+                return int64(work.order[attempt])
+            attempt += 1
+            shuffle_step(work.order, n_varying, attempt, node.order_seed)
+        tile = work.order[attempt] // LANES
+
+
+@routine
+def _begin(work: Workspace, node: Node, n_varying: int) -> None:
+    for start in range(0, n_varying, LANES):
+        store(work.order, start, load(work.varying, start))
+    for tile in range(len(node.masks)):
+        work.pending[tile] = node.masks[tile]

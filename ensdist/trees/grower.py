@@ -1,64 +1,97 @@
 """The grower: one training set, prepared once for any number of trees."""
 
+from functools import cache
+from typing import cast
+
 import numpy as np
 
-from ensdist.trees.criterion import class_sums, regression_sums
-from ensdist.trees.growth import grow
+from ensdist.trees.buckets import Buckets, empty_buckets, group_ranks
+from ensdist.trees.columns import sort_entries
+from ensdist.trees.growth import grow_best, grow_random, grow_sparse
 from ensdist.trees.jit import Floats, Ints
-from ensdist.trees.ranks import find_sparse, no_ranks, rank
+from ensdist.trees.ranks import Ranks, rank
 from ensdist.trees.rule import UNLIMITED, Rule
-from ensdist.trees.tactics import choose_tactics, histograms_can_pay
-from ensdist.trees.tiles import Masks, Tiles, to_masks
-from ensdist.trees.tree import Tree, class_frequencies
+from ensdist.trees.sample import MAX_TOTAL_COUNT, REGRESSION, Counts, Sample, Weights, weigh
+from ensdist.trees.sorted_keys import tag_bits_beside
+from ensdist.trees.tactics import Tactics, choose_tactics
+from ensdist.trees.tiles import Masks, SparseRows, Table, count_rows, to_masks
+from ensdist.trees.tree import Tree
 
-_NO_LABELS = np.zeros(0, np.int32)
+_NO_BUCKETS = empty_buckets()
 
 
 class Grower:
     """Grows trees on the same rows by the same rule.
 
-    `histogram_rows` overrides the size of node from which histograms are used.
+    `tactics` overrides the usual ones, and `tag_bits` the bits that a sorting key has for a tag.
 
     >>> from ensdist.trees.tiles import to_tiles
     >>> tiles = to_tiles(np.array([[1.0], [2.0], [4.0]]))
     >>> grower = Grower(tiles, 1, Rule())
-    >>> tree = grower.classify(np.array([0, 0, 1], np.int32), np.ones(3), seed=0)
-    >>> float(tree.nodes["threshold"][0]), tree.vote(tiles).tolist()
+    >>> tree = grower.classify(np.array([0, 0, 1], np.int32), np.ones(3, np.int32), seed=0)
+    >>> float(tree.splits["threshold"][1]), tree.vote(tiles).tolist()
     (3.0, [0, 0, 1])
     """
 
     def __init__(
         self,
-        tiles: Tiles,
+        table: Table,
         n_features: int,
         rule: Rule,
         n_classes: int = 2,
-        histogram_rows: int | None = None,
+        tactics: Tactics | None = None,
+        tag_bits: int | None = None,
     ) -> None:
-        self.tiles, self.rule, self.n_classes = tiles, rule, n_classes
-        self._all_features = to_masks(np.ones(n_features, bool))
-        sparse = find_sparse(tiles)
-        if histogram_rows is None and not histograms_can_pay(rule, n_features, sparse):
-            histogram_rows = UNLIMITED
-        unranked = rule.random_cuts and histogram_rows == UNLIMITED
-        self._ranks = no_ranks() if unranked else rank(tiles, sparse)
-        self._for_counts = choose_tactics(rule, self._ranks, n_classes, True, histogram_rows)
-        self._for_weights = choose_tactics(rule, self._ranks, n_classes, False, histogram_rows)
+        self.table, self.rule, self.n_classes = table, rule, n_classes
+        self._n_features, n_rows = n_features, count_rows(table)
+        self._bits = (n_classes - 1).bit_length(), tag_bits or tag_bits_beside(n_rows + 1)
+        self._takes_counts = n_rows < MAX_TOTAL_COUNT and self._bits[0] < self._bits[1]
+        self._tactics = tactics
+        self._means: dict[type, tuple[Ranks, Buckets, Tactics]] = {}
+        if isinstance(table, SparseRows):
+            self._entries, self._takes_counts = sort_entries(table), False
+        elif not rule.random_cuts:
+            self._ranks = rank(table, n_features)
 
     def classify(
-        self, labels: Ints, weights: Floats, seed: int, features: Masks | None = None
+        self, labels: Ints, weights: Ints | Floats, seed: int, features: Masks | None = None
     ) -> Tree:
-        """Grow a tree on the rows of positive weight, and on some features or all."""
-        sums, largest_count = class_sums(labels, weights, self.n_classes)
-        counts_fit = 2 * largest_count < 2**self._for_counts.tag_bits
-        tactics = self._for_counts if counts_fit else self._for_weights
-        features = self._all_features if features is None else features
-        nodes, totals = grow(self.tiles, self._ranks, sums, self.rule, tactics, features, seed)
-        return Tree(nodes, *class_frequencies(totals, self.n_classes))
+        """Grow a tree on the rows of positive weight, and on some features or all.
+
+        Integer weights are counts, which are far quicker. Their mean must not be much above 1.
+        """
+        if self._takes_counts and weights.dtype == np.int32:
+            return self._grow(Counts(labels, weights, self.n_classes, *self._bits), seed, features)
+        sample = weigh(labels, weights.astype(float), np.ones(len(labels)), self.n_classes)
+        return self._grow(sample, seed, features)
 
     def regress(self, targets: Floats, weights: Floats, seed: int) -> Tree:
         """Grow a weighted least-squares tree."""
-        sums, tactics = regression_sums(targets, weights), self._for_weights
-        features = self._all_features
-        nodes, totals = grow(self.tiles, self._ranks, sums, self.rule, tactics, features, seed)
-        return Tree(nodes, totals[:, 1] / totals[:, 0], _NO_LABELS)
+        labels = np.zeros(len(targets), np.int32)
+        return self._grow(weigh(labels, weights, targets, REGRESSION), seed, None)
+
+    def _grow(self, sample: Sample, seed: int, features: Masks | None) -> Tree:
+        rule, allowed = self.rule, _all(self._n_features) if features is None else features
+        if isinstance(self.table, SparseRows):
+            return Tree(*grow_sparse(self._entries, cast(Weights, sample), rule, allowed, seed))
+        if rule.random_cuts:
+            return Tree(*grow_random(self.table, sample, rule, allowed, seed))
+        means = self._means.get(type(sample)) or self._prepare(sample)
+        return Tree(*grow_best(*means, sample, rule, allowed, seed))
+
+    def _prepare(self, sample: Sample) -> tuple[Ranks, Buckets, Tactics]:
+        """What the search for best cuts needs for samples of this kind."""
+        ranks, n_features, counted = self._ranks, self._n_features, isinstance(sample, Counts)
+        tactics = self._tactics or choose_tactics(
+            ranks, n_features, self.rule, sample.n_classes, counted
+        )
+        if counted and sample.n_classes == 2 and tactics.bucket_rows < tactics.histogram_rows:
+            means = ranks, group_ranks(ranks, n_features), tactics
+        else:
+            means = ranks, _NO_BUCKETS, tactics._replace(bucket_rows=UNLIMITED)
+        return self._means.setdefault(type(sample), means)
+
+
+@cache
+def _all(n_features: int) -> Masks:
+    return to_masks(np.ones(n_features, bool))

@@ -1,137 +1,174 @@
 """The loop that grows a tree, for every base learner and every algorithm."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from ensdist.trees import histogram
-from ensdist.trees.choice import LEFT_SEED, RIGHT_SEED, choose_feature
-from ensdist.trees.criterion import add_up, impurity
+from ensdist.trees.best_cuts import make_best_cuts
+from ensdist.trees.buckets import Buckets
+from ensdist.trees.columns import Entries, make_columns
 from ensdist.trees.draws import child_seed
-from ensdist.trees.jit import Indices, Matrix, kernel, routine
-from ensdist.trees.lanes import LANES
+from ensdist.trees.jit import int64, kernel
+from ensdist.trees.node import LEFT_SEED, RIGHT_SEED, Node, Summary, summarise
+from ensdist.trees.random_cuts import make_random_cuts
 from ensdist.trees.ranks import Ranks
+from ensdist.trees.routines import allocator, empty, routine
 from ensdist.trees.rule import Rule
+from ensdist.trees.sample import REGRESSION, Sample, Weights, label_of, list_items, tag_of
+from ensdist.trees.search import choose, divide, survey
 from ensdist.trees.tactics import Tactics
-from ensdist.trees.tiles import Masks, Tiles
-from ensdist.trees.varying import list_allowed, list_varying
+from ensdist.trees.tiles import MASK, Masks, Tiles
+from ensdist.trees.tree import SHARE, SPLIT
 from ensdist.trees.workspace import Workspace, make_workspace
+
+_Arrays = tuple[np.ndarray, np.ndarray]
 
 
 @kernel
-def grow(
-    tiles: Tiles,
+def grow_best(
     ranks: Ranks,
-    sums: Matrix,
-    rule: Rule,
+    buckets: Buckets,
     tactics: Tactics,
+    sample: Sample,
+    rule: Rule,
     allowed: Masks,
     seed: int,
-) -> tuple[np.ndarray, Matrix]:
-    """Grow a tree on the `allowed` features. Returns its nodes and the totals of their sums."""
-    n_bins = len(ranks.levels) if tactics.histogram_rows <= len(sums) else 0
-    work = make_workspace(sums, len(tiles), n_bins)
-    size = _grow(tiles, ranks, work, rule, tactics, allowed, seed)
-    return work.nodes[:size].copy(), work.totals[:size]
+) -> _Arrays:
+    """A tree's splits and shares, by the best cuts of the `allowed` features."""
+    items = list_items(sample)
+    search = make_best_cuts(ranks, buckets, tactics, sample, len(items))
+    return _make_tree(search, sample, items, rule, allowed, len(allowed), seed)
+
+
+@kernel
+def grow_random(tiles: Tiles, sample: Sample, rule: Rule, allowed: Masks, seed: int) -> _Arrays:
+    """The same by random cuts."""
+    search = make_random_cuts(tiles, sample)
+    return _make_tree(search, sample, list_items(sample), rule, allowed, len(allowed), seed)
+
+
+@kernel
+def grow_sparse(
+    entries: Entries, sample: Weights, rule: Rule, allowed: Masks, seed: int
+) -> _Arrays:
+    """The same by either, on sparse rows. Their search keeps no masks."""
+    search = make_columns(entries, allowed, rule, sample)
+    return _make_tree(search, sample, list_items(sample), rule, allowed, 0, seed)
+
+
+class _Growth(NamedTuple):
+    splits: np.ndarray
+    shares: np.ndarray
+    # The stack of nodes that wait to be split: which child of which split each is, its start and
+    # stop in the items, its depth and its seed. And the features that vary in its parent.
+    waiting: np.ndarray
+    masks: np.ndarray
+    summary: Summary
+
+
+@allocator
+def _make_tree(
+    search: Any,
+    sample: Sample,
+    items: np.ndarray,
+    rule: Rule,
+    allowed: Masks,
+    n_masks: int,
+    seed: int,
+) -> _Arrays:
+    n_items, n_classes, room = len(items), sample.n_classes, sample.n_classes + 1
+    growth = _Growth(
+        splits=empty(n_items, SPLIT),
+        shares=empty(n_classes + n_items, SHARE),
+        waiting=empty((n_items + 1, 5), np.int64),
+        masks=empty((n_items + 1, n_masks), MASK),
+        summary=Summary(empty(room, np.uint32), empty(room, np.uint32), empty(room, np.float64)),
+    )
+    for tile in range(n_masks):
+        growth.masks[0, tile] = allowed[tile]
+    work = make_workspace(n_items, len(allowed), n_classes)
+    n_splits, n_shares = _grow(search, sample, items, rule, growth, work, seed)
+    splits, shares = empty(n_splits, SPLIT), empty(n_shares, SHARE)
+    for i in range(n_splits):
+        splits[i] = growth.splits[i]
+    for i in range(n_shares):
+        shares[i] = growth.shares[i]
+    return splits, shares
 
 
 @routine
 def _grow(
-    tiles: Tiles,
-    ranks: Ranks,
-    work: Workspace,
+    search: Any,
+    sample: Sample,
+    items: np.ndarray,
     rule: Rule,
-    tactics: Tactics,
-    allowed: Masks,
+    growth: _Growth,
+    work: Workspace,
     seed: int,
-) -> int:
-    """Apart from `grow`, because a routine passes arrays around for free and a kernel does not."""
-    n_rows = _list_weighted_rows(work)
-    add_up(work.sums, work.rows[:n_rows], work.totals[0])
-    n_nodes, n_varying = 1, 0
-    n_waiting = _enqueue(work, rule, 0, (0, 0, n_rows, 0, seed))
-    # The node that is to inherit the histogram, its sibling, and the sibling's rows.
-    heir, sibling, sibling_rows = -1, 0, work.rows[:0]
+) -> tuple[int, int]:
+    splits, shares, waiting, masks, summary = growth
+    for label in range(sample.n_classes):
+        shares[label].share, shares[label].label, shares[label].n_shares = 1.0, label, 1
+    splits[0].children[1], splits[0].feature, splits[0].threshold = 0, 0, 0
+    n_splits, n_shares = 1, sample.n_classes
+    n_waiting = _enqueue(sample, items, splits, waiting, 0, (0, 0, len(items), 0, seed))
+    heir, sibling = -1, items[:0]
     while n_waiting:
         n_waiting -= 1
-        entry = work.waiting[n_waiting]
-        node, start, stop, depth, seed = entry[0], entry[1], entry[2], entry[3], entry[4]
-        rows, totals = work.rows[start:stop], work.totals[node]
-
-        if len(rows) >= tactics.histogram_rows:
-            change, change_totals, sign = sibling_rows, work.totals[sibling], -1.0
-            if node != heir:
-                change, change_totals, sign = rows, totals, 1.0
-                n_varying = list_allowed(work, allowed)
-                histogram.clear(ranks, work, n_varying)
-            histogram.tally(ranks, work, change, change_totals, n_varying, sign)
-            n_varying = histogram.narrow(work, n_varying)
-        else:
-            n_varying = list_varying(tiles, work, rows, allowed)
-        if n_varying == 0:
+        entry = waiting[n_waiting]
+        link, start, stop, depth, seed = entry[0], entry[1], entry[2], entry[3], entry[4]
+        node = summarise(sample, items[start:stop], summary, masks[n_waiting], rule, seed)
+        n_varying = 0
+        if depth < rule.max_depth and node.impurity > 0 and stop - start > 1:
+            n_varying = survey(search, sample, work, node, sibling if link == heir else items[:0])
+        splits[link >> 1].children[link & 1] = n_splits if n_varying else ~n_shares
+        if not n_varying:
+            n_shares = _add_leaf(node, shares, n_shares)
             continue
 
-        feature = choose_feature(tiles, ranks, work, rule, tactics, rows, totals, n_varying, seed)
-        cut = work.cuts[feature]
-        n_left, next_value = _partition(tiles, work, rows, feature, cut)
-        record = work.nodes[node]
-        record.feature, record.left = feature, n_nodes
-        record.threshold = cut if rule.random_cuts else (np.float64(cut) + next_value) / 2
+        feature = choose(search, sample, work, node, rule, n_varying)
+        n_left, threshold = divide(search, work, node.items, feature)
+        splits[n_splits].feature, splits[n_splits].threshold = feature, threshold
+        left = (2 * n_splits, start, start + n_left, depth + 1, child_seed(seed, LEFT_SEED))
+        right = (2 * n_splits + 1, start + n_left, stop, depth + 1, child_seed(seed, RIGHT_SEED))
+        n_splits += 1
 
-        left = (n_nodes, start, start + n_left, depth + 1, child_seed(seed, LEFT_SEED))
-        right = (n_nodes + 1, start + n_left, stop, depth + 1, child_seed(seed, RIGHT_SEED))
-        n_nodes += 2
-        small, large = (left, right) if 2 * n_left < len(rows) else (right, left)
-        sibling, sibling_rows = small[0], work.rows[small[1] : small[2]]
-        add_up(work.sums, sibling_rows, work.totals[sibling])
-        for column in range(len(totals)):
-            work.totals[large[0], column] = totals[column] - work.totals[sibling, column]
-        # The larger child is split next, while the histogram is still its parent's.
-        n_waiting = _enqueue(work, rule, n_waiting, small)
-        n_waiting = _enqueue(work, rule, n_waiting, large)
-        heir = large[0]
-    return n_nodes
+        # The larger child is split next, while the search still knows its parent.
+        small, large = (left, right) if 2 * n_left < stop - start else (right, left)
+        heir, sibling = large[0], items[small[1] : small[2]]
+        for tile in range(len(node.masks)):
+            masks[n_waiting + 1, tile] = node.masks[tile]
+        n_waiting = _enqueue(sample, items, splits, waiting, n_waiting, small)
+        n_waiting = _enqueue(sample, items, splits, waiting, n_waiting, large)
+    return n_splits, n_shares
 
 
 @routine
-def _list_weighted_rows(work: Workspace) -> int:
-    count = 0
-    for row in range(len(work.sums)):
-        work.rows[count] = row
-        count += work.sums[row, 0] > 0
-    return count
+def _enqueue(
+    sample: Sample,
+    items: np.ndarray,
+    splits: np.ndarray,
+    waiting: np.ndarray,
+    n_waiting: int,
+    entry: tuple,
+) -> int:
+    """Make a node the pure leaf of its first class, and let it wait unless it is that."""
+    link, start, stop, depth, seed = entry
+    first, last = label_of(sample, tag_of(items[start])), label_of(sample, tag_of(items[stop - 1]))
+    splits[link >> 1].children[link & 1] = ~int64(first)
+    own = waiting[n_waiting]
+    own[0], own[1], own[2], own[3], own[4] = link, start, stop, depth, seed
+    return n_waiting + ((first != last) | (sample.n_classes == REGRESSION))
 
 
 @routine
-def _enqueue(work: Workspace, rule: Rule, n_waiting: int, entry: tuple) -> int:
-    """Make a node a leaf, and let it wait for a split if it needs one. Returns how many wait."""
-    node, _, _, depth, _ = entry
-    record = work.nodes[node]
-    record.feature, record.left, record.threshold = 0, 0, 0.0
-    for field in range(len(entry)):
-        work.waiting[n_waiting, field] = entry[field]
-    return n_waiting + ((depth < rule.max_depth) & (impurity(work.totals[node]) > 0))
-
-
-@routine
-def _partition(
-    tiles: Tiles, work: Workspace, rows: Indices, feature: int, cut: float
-) -> tuple[int, float]:
-    """Move the rows with values up to `cut` to the front. Returns their number and the next value.
-
-    Each row is written to both sides and counted on one, so that nothing branches on the data.
-    """
-    values = tiles[feature // LANES, :, feature % LANES]
-    n_left = n_right = np.uint64(0)
-    next_value = np.float32(np.inf)
-    # Fetched apart from the moves, the values' cache misses overlap.
-    for i in range(len(rows)):
-        value = work.values[i] = values[rows[i]]
-        value = value if value > cut else np.float32(np.inf)
-        next_value = next_value if next_value < value else value
-    for i in range(len(rows)):
-        row, goes_left = rows[i], work.values[i] <= cut
-        rows[n_left] = work.right_rows[n_right] = row
-        n_left += np.uint64(goes_left)
-        n_right = np.uint64(i + 1) - n_left
-    for j in range(n_right):
-        rows[n_left + j] = work.right_rows[j]
-    return np.int64(n_left), next_value  # type: ignore[return-value]
+def _add_leaf(node: Node, shares: np.ndarray, n_shares: int) -> int:
+    """Returns the new number of shares."""
+    leaf, size = shares[n_shares], len(node.classes)
+    for k in range(size):
+        label, each = node.classes[k], shares[n_shares + k]
+        share = node.totals[label] / node.weight
+        if k and share > leaf.share:
+            share, label, leaf.share, leaf.label = leaf.share, leaf.label, share, label
+        each.share, each.label, each.n_shares = share, label, size
+    return n_shares + size

@@ -1,157 +1,159 @@
-"""A node's histogram: its sums by bin, from which cuts are scored without reading its rows.
+"""A node's histogram: its sums by bin, from which cuts are scored without reading its items.
 
 It pays where a node has more rows than its features have distinct values. A node's larger child
-inherits it, less the rows of the smaller child, so a lopsided split costs only its small side.
+inherits it, less the items of the smaller child, so a lopsided split costs only its small side.
 Of a sparse feature, only the non-zero values are touched.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ensdist.trees.criterion import NO_CUT, balance, imbalance
-from ensdist.trees.jit import Floats, Indices, Matrix, routine
-from ensdist.trees.lanes import LANES, add_pair, load, pick
-from ensdist.trees.random_cuts import random_cut
+from ensdist.trees.criterion import LOWERED, NO_CUT, balance, imbalance, score_cut
+from ensdist.trees.jit import Floats, Indices, Matrix, int64, uint32, uint64
+from ensdist.trees.lanes import LANES, add_pair
+from ensdist.trees.node import Node
 from ensdist.trees.ranks import Ranks
-from ensdist.trees.workspace import Workspace
+from ensdist.trees.routines import allocator, empty, routine
+from ensdist.trees.sample import Sample, end_of_class, label_of, row_of, sums_of, tag_of
+from ensdist.trees.varying import list_features
+
+
+class Histogram(NamedTuple):
+    #: By bin, the weight and then each class's amount. Of one or two classes, only the last's.
+    sums: Matrix
+    #: By feature, the first and the last bin that is not empty.
+    low: Indices
+    high: Indices
+
+
+@allocator
+def make_histogram(n_bins: int, n_features: int, n_classes: int) -> Histogram:
+    sums = empty((n_bins, n_classes + 1 if n_classes > 2 else 2), np.float64)
+    return Histogram(sums, empty(n_features, np.uint32), empty(n_features, np.uint32))
 
 
 @routine
-def clear(ranks: Ranks, work: Workspace, n_varying: int) -> None:
-    """Empty the histogram, and let the varying features range over all their bins."""
-    cells = work.histogram.flat
-    for cell in range(work.histogram.size):
-        cells[cell] = 0.0
-    for feature in work.varying[:n_varying]:
-        work.low[feature] = ranks.first_bin[feature]
-        work.high[feature] = ranks.first_bin[feature + 1] - 1
-
-
-@routine
-def tally(
-    ranks: Ranks, work: Workspace, rows: Indices, totals: Floats, n_varying: int, sign: float
+def update(
+    histogram: Histogram,
+    ranks: Ranks,
+    sample: Sample,
+    node: Node,
+    sibling: np.ndarray,
+    varying: Indices,
 ) -> None:
-    """Add rows, whose sums come to `totals`, to the histogram. A sign of -1 takes them out."""
-    for target in range(1, len(totals) - 1):
-        histogram, last_tile = work.histogram[target - 1], -1
-        weight, total = sign * totals[0], sign * totals[target]
-        for feature in work.varying[:n_varying]:
-            tile = feature // LANES
-            if ranks.sparse[tile]:
-                add_pair(histogram, ranks.zero_bin[feature], weight, total)
-            elif tile != last_tile:
-                _tally_tile(histogram, ranks.bins[tile], work.sums, target, rows, sign)
-                last_tile = tile
+    """Make the histogram the node's, and take the features that are constant out of its masks."""
+    features, items, sign = varying[: list_features(node.masks, varying)], sibling, -1.0
+    sums, low, high = histogram
+    if not len(sibling):
+        items, sign, cells = node.items, 1.0, sums.flat
+        for cell in range(sums.size):
+            cells[cell] = 0.0
+        for feature in features:
+            low[feature], high[feature] = ranks.first_bin[feature], ranks.first_bin[feature + 1] - 1
+
+    start = 0
+    while start < len(items):
+        stop = end_of_class(sample, items, start)
+        _tally(sums, ranks, sample, items[start:stop], node.masks, features, sign)
+        start = stop
+
+    for feature in features:
+        first, last = low[feature], high[feature]
+        while sums[first, 0] == 0:
+            first = low[feature] = uint32(first + 1)
+        while sums[last, 0] == 0:
+            last = high[feature] = uint32(last - 1)
+        if first == last:
+            node.masks[feature // LANES] ^= 1 << feature % LANES
+
+
+@routine
+def _tally(
+    sums: Matrix,
+    ranks: Ranks,
+    sample: Sample,
+    items: np.ndarray,
+    masks: np.ndarray,
+    features: Indices,
+    sign: float,
+) -> None:
+    """Add items of one class to the histogram. A sign of -1 takes them out."""
+    label = label_of(sample, tag_of(items[0]))
+    column = uint32(label + 1 if sample.n_classes > 2 else 1)
+    amount_sign = 0.0 if sample.n_classes == 2 and label == 0 else sign
+    for tile in range(len(masks)):
+        for first in range(0, 0 if ranks.sparse[tile] else LANES, 8):
+            if masks[tile] >> first & 255:
+                bins = ranks.bins[tile].flat
+                for item in items:
+                    weight, amount, _ = sums_of(sample, item)
+                    place = uint64(row_of(item) * LANES + first)
+                    _add_eight(sums, bins, place, column, sign * weight, amount_sign * amount)
+
+    # In sparse tiles, all the items go in the bin of zero, and some are moved from there.
+    total_weight = total_amount = 0.0
+    for item in items:
+        weight, amount, _ = sums_of(sample, item)
+        change, row = (sign * weight, amount_sign * amount), row_of(item)
+        total_weight, total_amount = total_weight + change[0], total_amount + change[1]
         if len(ranks.entries):
-            _move_nonzeros(histogram, ranks, work.sums, target, rows, sign)
+            for entry in range(ranks.first_entry[row], ranks.first_entry[row + 1]):
+                bin_, zero_bin = (
+                    ranks.entries[uint32(entry), 0],
+                    ranks.entries[uint32(entry), 1],
+                )
+                _add(sums, bin_, column, change[0], change[1])
+                _add(sums, zero_bin, column, -change[0], -change[1])
+    for feature in features:
+        if ranks.sparse[feature // LANES]:
+            zero_bin = uint32(ranks.bins[feature // LANES, -1, feature % LANES])
+            _add(sums, zero_bin, column, total_weight, total_amount)
 
 
 @routine
-def _tally_tile(
-    histogram: Matrix, bins: np.ndarray, sums: Matrix, target: int, rows: Indices, sign: float
+def _add_eight(
+    sums: Matrix, bins: np.ndarray, place: int, column: int, weight: float, amount: float
 ) -> None:
-    for row in rows:
-        weight, total, eight = sign * sums[row, 0], sign * sums[row, target], load(bins, row)
-        for lane in range(LANES):
-            add_pair(histogram, pick(eight, lane), weight, total)
+    for lane in range(8):
+        _add(sums, uint32(bins[place + uint64(lane)]), column, weight, amount)
 
 
 @routine
-def _move_nonzeros(
-    histogram: Matrix, ranks: Ranks, sums: Matrix, target: int, rows: Indices, sign: float
-) -> None:
-    """In sparse tiles all the rows were put in the bin of zero. Move those that are elsewhere."""
-    for row in rows:
-        weight, total = sign * sums[row, 0], sign * sums[row, target]
-        for entry in range(ranks.first_entry[row], ranks.first_entry[row + 1]):
-            bin_, zero_bin = ranks.entries[entry, 0], ranks.entries[entry, 1]
-            add_pair(histogram, bin_, weight, total)
-            add_pair(histogram, zero_bin, -weight, -total)
-
-
-@routine
-def narrow(work: Workspace, n_varying: int) -> int:
-    """Trim empty bins off each feature, and forget those left with one. Returns how many vary."""
-    kept = 0
-    for i in range(n_varying):
-        feature = work.varying[i]
-        low, high = work.low[feature], work.high[feature]
-        while work.histogram[0, low, 0] == 0:
-            low = work.low[feature] = np.uint32(low + 1)
-        while work.histogram[0, high, 0] == 0:
-            high = work.high[feature] = np.uint32(high - 1)
-        if low < high:
-            work.varying[kept] = feature
-            kept += 1
-    return kept
-
-
-@routine
-def score_best_cut(
-    ranks: Ranks, work: Workspace, totals: Floats, feature: int, to_beat: float
-) -> None:
-    """Set a feature's score and cut, if its best cut scores above `to_beat`."""
-    low, high = work.low[feature], work.high[feature]
-    if len(totals) == 3:
-        score, bin_ = _scan_one_target(work, totals, low, high, to_beat)
+def _add(sums: Matrix, bin_: int, column: int, weight: float, amount: float) -> None:
+    if sums.shape[1] == 2:
+        add_pair(sums, bin_, weight, amount)
     else:
-        score, bin_ = _scan_targets(work, totals, low, high)
-    work.scores[feature], work.cuts[feature] = score, ranks.levels[bin_]
+        sums[bin_, 0] += weight
+        sums[bin_, column] += amount
 
 
 @routine
-def _scan_one_target(
-    work: Workspace, totals: Floats, low: int, high: int, to_beat: float
-) -> tuple[float, int]:
-    weight, total = totals[0], totals[1]
-    left_weight = left_sum = 0.0
-    best, best_bin = NO_CUT, low
-    # Nearly every cut loses, which a product shows sooner than a quotient. The bar is a little
-    # low, so that rounding cannot hide a winner.
-    bar = to_beat * (1 - 1e-15)
-    for bin_ in range(low, high):
-        left_weight += work.histogram[0, bin_, 0]
-        left_sum += work.histogram[0, bin_, 1]
-        above, below = imbalance(left_sum, left_weight, total, weight), balance(left_weight, weight)
-        if above > bar * below and above / below > best:
-            best, best_bin = above / below, bin_
-            bar = best * (1 - 1e-15)
-    return best, best_bin
+def best_bin(histogram: Histogram, node: Node, left: Floats, feature: int, to_beat: float) -> tuple:
+    """A feature's best score, unless it is below `to_beat`, and the last bin left of that cut."""
+    sums, low, high = histogram.sums, histogram.low[feature], histogram.high[feature]
+    best, chosen, left_weight = NO_CUT, int64(low), 0.0
+    if len(node.targets) == 1:
+        column = uint32(node.targets[0] + 1 if sums.shape[1] > 2 else 1)
+        total, left_sum, bar = node.totals[node.targets[0]], 0.0, to_beat * LOWERED
+        for bin_ in range(int64(low), int64(high)):
+            left_weight += sums[bin_, 0]
+            left_sum += sums[bin_, column]
+            above = imbalance(left_sum, left_weight, total, node.weight)
+            below = balance(left_weight, node.weight)
+            if above > bar * below and above / below > best:
+                best, chosen = above / below, bin_
+                bar = best * LOWERED
+        return best, chosen
 
-
-@routine
-def _scan_targets(work: Workspace, totals: Floats, low: int, high: int) -> tuple[float, int]:
-    left, width = work.left, len(totals) - 1
-    for column in range(width):
-        left[column] = 0.0
-    best, best_bin = NO_CUT, low
-    for bin_ in range(low, high):
-        if work.histogram[0, bin_, 0] == 0:
-            continue
-        left[0] += work.histogram[0, bin_, 0]
-        score = 0.0
-        for target in range(1, width):
-            left[target] += work.histogram[target - 1, bin_, 1]
-            score += imbalance(left[target], left[0], totals[target], totals[0])
-        score /= balance(left[0], totals[0])
-        if score > best:
-            best, best_bin = score, bin_
-    return best, best_bin
-
-
-@routine
-def score_random_cut(
-    ranks: Ranks, work: Workspace, totals: Floats, feature: int, seed: int
-) -> None:
-    """Set a feature's score and cut, for a cut drawn at random."""
-    high = work.high[feature]
-    cut = random_cut(ranks.levels[work.low[feature]], ranks.levels[high], seed, feature)
-    score = left_weight = 0.0
-    for target in range(1, len(totals) - 1):
-        # From the top, because counts and amounts have few distinct values in their upper range.
-        left_weight, left_sum, bin_ = totals[0], totals[target], np.uint64(high)
-        while ranks.levels[bin_] > cut:
-            left_weight -= work.histogram[0, bin_, 0]
-            left_sum -= work.histogram[target - 1, bin_, 1]
-            bin_ -= np.uint64(1)
-        score += imbalance(left_sum, left_weight, totals[target], totals[0])
-    work.scores[feature], work.cuts[feature] = score / balance(left_weight, totals[0]), cut
+    for target in node.targets:
+        left[target] = 0.0
+    for bin_ in range(int64(low), int64(high)):
+        if sums[bin_, 0]:
+            left_weight += sums[bin_, 0]
+            for target in node.targets:
+                left[target] += sums[bin_, target + 1]
+            score = score_cut(node, left, left_weight)
+            if score > best:
+                best, chosen = score, bin_
+    return best, chosen

@@ -1,17 +1,19 @@
 """How kernels are declared, compiled and cached.
 
-A *kernel* is a compiled function that Python calls. Its annotations are its one signature.
-A *routine* is a compiled function that only kernels and other routines call.
+A *kernel* is a compiled function that Python calls. Its annotations are its signature, and a
+union among them stands for a version for each of its members. Kernels call `routines`.
 """
 
 import hashlib
 import inspect
+import itertools
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast, get_args
+from types import UnionType
+from typing import Annotated, Any, TypeVar, Union, cast, get_args, get_origin
 
 import locket
 import numba
@@ -34,15 +36,19 @@ Ints = Annotated[np.ndarray, array_of(np.int32)]
 Indices = Annotated[np.ndarray, array_of(np.uint32)]
 Flags = Annotated[np.ndarray, array_of(np.bool_)]
 
+# Casts for compiled code. Numba unifies the types of numbers, which a type checker cannot be told.
+uint32: Any = np.uint32
+uint64: Any = np.uint64
+int64: Any = np.int64
+float32: Any = np.float32
+
 # Numba notices an edit only in a kernel's own file, but kernels take in routines from their
 # neighbours. So the name under which a kernel is cached holds a digest of the whole package.
 _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
 
 # NumPy's error model leaves out the test for zero before each division.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
-_UNCOUNTED: dict[str, Any] = {"_nrt": False}
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 _kernels: list["_Kernel"] = []
 _compiling = threading.Lock()
@@ -50,29 +56,41 @@ _compiling = threading.Lock()
 
 class _Kernel:
     def __init__(self, function: Any) -> None:
-        parameters = inspect.signature(function).parameters.values()
-        self.signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
-        self.name = function.__qualname__ = f"{function.__name__}_{_DIGEST}"
-        self.dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-        self.compiled = False
+        choices = [_members(p.annotation) for p in inspect.signature(function).parameters.values()]
+        self.unions = [place for place, members in enumerate(choices) if len(members) > 1]
+        #: The signatures not yet compiled, by the classes of the arguments that are unions.
+        self.pending = {
+            tuple(getattr(each[place], "__origin__", each[place]) for place in self.unions): each
+            for each in itertools.product(*choices)
+        }
+        function.__qualname__ = f"{function.__name__}_{_DIGEST}"
+        self.dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
         self.__doc__ = function.__doc__
 
     def __call__(self, *args: Any) -> Any:
-        if not self.compiled:
-            self.compile()
+        if (
+            self.pending
+            and (version := tuple([type(args[i]) for i in self.unions])) in self.pending
+        ):
+            self.compile(version)
         return self.dispatcher(*args)
 
-    def compile(self) -> None:
-        """Compile the kernel, or load it from the cache."""
+    def compile(self, version: tuple[type, ...]) -> None:
+        """Compile one version of the kernel, or load it from the cache."""
         with _compiling, ExitStack() as stack:
-            if self.compiled:
+            if version not in self.pending:
                 return
             if folder := _lock_cache(stack):
                 self.dispatcher.enable_caching()
                 _remove_outdated(folder)
-            self.dispatcher.compile(self.signature)
+            self.dispatcher.disable_compile(False)
+            self.dispatcher.compile(tuple(map(_numba_type, self.pending[version])))
             self.dispatcher.disable_compile()
-            self.compiled = True
+            del self.pending[version]
+
+
+def _members(annotation: Any) -> tuple:
+    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
 
 
 def _numba_type(annotation: Any) -> types.Type:
@@ -89,23 +107,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, _kernels[-1])
 
 
-def routine(function: Function) -> Function:
-    """Declare a routine. It cannot allocate, so it need not count references to its arrays.
-
-    Those counts are atomic operations, which would cost more than the search of a small node.
-    """
-    return cast(Function, numba.njit(**_OPTIONS, **_INLINED, **_UNCOUNTED)(function))
-
-
-def allocator(function: Function) -> Function:
-    """Declare a routine that makes arrays."""
-    return cast(Function, numba.njit(**_OPTIONS, **_INLINED)(function))
-
-
 def compile_kernels() -> None:
     """Fill the cache with every kernel, as when building an image. A fit compiles only its own."""
     for each in _kernels:
-        each.compile()
+        for version in list(each.pending):
+            each.compile(version)
 
 
 def kernels_are_cached() -> bool:

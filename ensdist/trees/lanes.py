@@ -1,8 +1,8 @@
-"""Lanes: eight numbers that a routine handles as one, in a vector register.
+"""Lanes: as many numbers as a vector register holds of 32 bits, which a routine handles as one.
 
-Arithmetic and comparisons act lane by lane, and a scalar on the right stands for eight copies.
+Arithmetic and comparisons act lane by lane, and a scalar on the right stands for a copy in each.
 LLVM's vector types carry this to any CPU with the same rounding as scalar code. Its automatic
-vectoriser is no substitute: it leaves loops of eight alone, and it may not reorder a sum.
+vectoriser is no substitute: it leaves short loops alone, and it may not reorder a sum.
 """
 
 import operator
@@ -10,10 +10,16 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-LANES = 8
+# No result depends on this. Numba caches kernels by the same features of the CPU.
+_FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
+LANES = (
+    16
+    if "+avx512dq" in (codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES)
+    else 8
+)
 
 #: In annotations, a value of the Numba type below.
 Lanes = Any
@@ -23,16 +29,20 @@ intrinsic: Any = extending.intrinsic
 
 
 class _LanesType(types.Type):
-    def __init__(self, dtype: types.Type) -> None:
-        self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+    def __init__(self, dtype: types.Type, width: int = LANES) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Lanes({dtype}, {width})")
 
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: _LanesType) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.width))
+
+
+def _shuffle(builder: Any, first: Any, second: Any, places: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(places))(places))
 
 
 def _as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: _LanesType) -> Any:
@@ -40,57 +50,48 @@ def _as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: _Lanes
         return value
     scalar = context.cast(builder, value, given, wanted.dtype)
     vector = context.get_value_type(wanted)(ir.Undefined)
-    for lane in range(LANES):
-        vector = builder.insert_element(vector, scalar, ir.IntType(32)(lane))
-    return vector
+    vector = builder.insert_element(vector, scalar, ir.IntType(32)(0))
+    return _shuffle(builder, vector, vector, [0] * wanted.width)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, args: Any, lanes: _LanesType) -> Any:
     """A pointer to the lanes at `array[index]`, the first two arguments."""
     array_type, index_type = signature.args[:2]
-    array = context.make_array(array_type)(context, builder, args[0])
-    index = [context.cast(builder, args[1], index_type, types.intp)]
-    index += [context.get_constant(types.intp, 0)] * (array_type.ndim - 1)
-    first = cgutils.get_item_pointer(context, builder, array_type, array, index)
-    return builder.bitcast(first, context.get_value_type(_LanesType(array_type.dtype)).as_pointer())
+    data = context.make_array(array_type)(context, builder, args[0]).data
+    index = context.cast(builder, args[1], index_type, types.intp)
+    pointer = context.get_value_type(lanes).as_pointer()
+    if array_type.ndim == 1:
+        return builder.bitcast(builder.gep(data, [index]), pointer)
+    return builder.gep(builder.bitcast(data, pointer), [index])
+
+
+def _loader(width: int) -> Any:
+    def load(_: Any, array: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.load(_address(context, builder, signature, args, lanes), align=1)
+
+        lanes = _LanesType(array.dtype, width)
+        return lanes(array, index), emit
+
+    return intrinsic(load)
+
+
+#: `array[index : index + LANES]` of a vector, or `array[index]` of a matrix of `LANES` columns.
+load = _loader(LANES)
+#: For sums of inexact numbers, whose order must be the same on every CPU.
+load_eight = _loader(8)
 
 
 @intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    """`array[index : index + 8]` of a vector, or `array[index, :8]` of a matrix."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=1)
-
-    return _LanesType(array.dtype)(array, index), emit
-
-
-@intrinsic
-def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """Write lanes where `load` reads them."""
+def store(_: Any, array: Any, index: Any, values: Any) -> Any:
+    """Write lanes, or copies of a scalar, where `load` reads them."""
+    lanes = _LanesType(array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args), align=1)
+        vector = _as_lanes(context, builder, args[2], values, lanes)
+        builder.store(vector, _address(context, builder, signature, args, lanes), align=1)
 
-    return types.void(array, index, _LanesType(array.dtype)), emit
-
-
-@intrinsic
-def gather(_: Any, array: Any, start: Any, offsets: Any) -> Any:
-    """`array.flat[start + offset]` for each of eight offsets, which are not negative."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        first = builder.gep(data, [context.cast(builder, args[1], start, types.intp)])
-        vector = context.get_value_type(signature.return_type)(ir.Undefined)
-        for lane in map(ir.IntType(32), range(LANES)):
-            offset = builder.zext(builder.extract_element(args[2], lane), cgutils.intp_t)
-            vector = builder.insert_element(
-                vector, builder.load(builder.gep(first, [offset])), lane
-            )
-        return vector
-
-    return _LanesType(array.dtype)(array, start, offsets), emit
+    return types.void(array, index, values), emit
 
 
 @intrinsic
@@ -120,13 +121,13 @@ def pick(_: Any, lanes: Any, lane: Any) -> Any:
 
 
 @intrinsic
-def spread(_: Any, scalar: Any) -> Any:
-    """Eight copies of a scalar."""
+def spread(_: Any, scalar: Any, dtype: Any) -> Any:
+    """Copies of a scalar."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _as_lanes(context, builder, args[0], scalar, signature.return_type)
 
-    return _LanesType(types.unliteral(scalar))(scalar), emit
+    return _LanesType(dtype.dtype)(scalar, dtype), emit
 
 
 @intrinsic
@@ -150,6 +151,17 @@ def bits(_: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def flags(_: Any, word: Any) -> Any:
+    """The inverse of `bits`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        mask = builder.trunc(args[0], ir.IntType(LANES))
+        return builder.bitcast(mask, context.get_value_type(signature.return_type))
+
+    return _LanesType(types.boolean)(types.int64), emit
+
+
+@intrinsic
 def lowest_bit(_: Any, word: Any) -> Any:
     """The position of the lowest bit that is set. There must be one."""
 
@@ -159,20 +171,70 @@ def lowest_bit(_: Any, word: Any) -> Any:
     return types.int64(types.int64), emit
 
 
-def _conversion(dtype: types.Type, instructions: dict[types.Type, str]) -> Any:
-    def convert(_: Any, lanes: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            target = context.get_value_type(signature.return_type)
-            return getattr(builder, instructions[lanes.dtype])(args[0], target)
+@intrinsic
+def largest(_: Any, lanes: Any) -> Any:
+    """The largest of floats."""
 
-        return _LanesType(dtype)(lanes), emit
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = args[0]
+        while half := vector.type.count // 2:
+            a, b = (_shuffle(builder, vector, vector, [*range(i, i + half)]) for i in (0, half))
+            vector = builder.select(builder.fcmp_ordered(">", a, b), a, b)
+        return builder.extract_element(vector, ir.IntType(32)(0))
 
-    return intrinsic(convert)
+    return lanes.dtype(lanes), emit
 
 
-as_double = _conversion(types.float64, {types.int32: "sitofp", types.float32: "fpext"})
-as_signed = _conversion(types.int32, {types.uint32: "bitcast"})
-as_single = _conversion(types.float32, {types.float64: "fptrunc"})
+@intrinsic
+def interleave(_: Any, first: Any, second: Any) -> Any:
+    """The first and the second half of a0, b0, a1, b1 and so on."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        places = [lane + side for lane in range(LANES) for side in (0, LANES)]
+        halves = [_shuffle(builder, args[0], args[1], places[i : i + LANES]) for i in (0, LANES)]
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    return types.UniTuple(first, 2)(first, second), emit
+
+
+@intrinsic
+def multiply_add(_: Any, first: Any, second: Any, third: Any) -> Any:
+    """`first * second + third`, rounded once or twice as the CPU likes. Only for estimates."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fadd(
+            builder.fmul(*args[:2], flags=["contract"]), args[2], flags=["contract"]
+        )
+
+    return first(first, second, third), emit
+
+
+@intrinsic
+def convert(_: Any, lanes: Any, dtype: Any) -> Any:
+    """As `astype`, from floats to floats, and from integers to floats or wider integers."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        source, target = lanes.dtype, dtype.dtype
+        if source == target:
+            return args[0]
+        if isinstance(source, types.Float):
+            cast = builder.fpext if target.bitwidth > source.bitwidth else builder.fptrunc
+        else:
+            cast = builder.sitofp if isinstance(target, types.Float) else builder.sext
+        return cast(args[0], context.get_value_type(signature.return_type))
+
+    return _LanesType(dtype.dtype)(lanes, dtype), emit
+
+
+@intrinsic
+def view(_: Any, value: Any, dtype: Any) -> Any:
+    """The same bits, of lanes or of a scalar, as another type of the same size."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], context.get_value_type(signature.return_type))
+
+    result = _LanesType(dtype.dtype) if isinstance(value, _LanesType) else dtype.dtype
+    return result(value, dtype), emit
 
 
 def _define(operation: Any, on_floats: str, on_ints: str, comparison: str = "") -> None:
@@ -182,7 +244,7 @@ def _define(operation: Any, on_floats: str, on_ints: str, comparison: str = "") 
     def infer(_: Any) -> Any:
         def result(left: Any, right: Any) -> Any:
             if isinstance(left, _LanesType) and (right == left or isinstance(right, types.Number)):
-                return _LanesType(types.boolean) if comparison else left
+                return _LanesType(types.boolean, left.width) if comparison else left
             return None
 
         return result
@@ -203,9 +265,12 @@ _define(operator.mul, "fmul", "mul")
 _define(operator.truediv, "fdiv", "")
 _define(operator.and_, "", "and_")
 _define(operator.or_, "", "or_")
+_define(operator.xor, "", "xor")
 _define(operator.lshift, "", "shl")
-_define(operator.rshift, "", "ashr")
+_define(operator.rshift, "", "lshr")
 _define(operator.lt, "fcmp_ordered", "icmp_signed", "<")
 _define(operator.le, "fcmp_ordered", "icmp_signed", "<=")
 _define(operator.gt, "fcmp_ordered", "icmp_signed", ">")
+_define(operator.ge, "fcmp_ordered", "icmp_signed", ">=")
+_define(operator.eq, "fcmp_ordered", "icmp_signed", "==")
 _define(operator.ne, "fcmp_ordered", "icmp_signed", "!=")

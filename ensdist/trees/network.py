@@ -1,104 +1,128 @@
-"""A sorting network, which sorts eight columns at once.
+"""A sorting network, which sorts a column of keys in each lane.
 
-Batcher's bitonic network compares the same positions whatever the data. So each lane can hold
-another feature, and no branch is ever mispredicted.
+Batcher's networks compare the same positions whatever the data. So each lane can hold another
+feature, and no branch depends on a key. Keys are integers that are compared as the floats with
+the same bits, because every vector unit has a fast minimum of those. They must be normal ones.
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
 
-from ensdist.trees.jit import routine
-from ensdist.trees.lanes import Lanes, load, store, where
+from ensdist.trees.lanes import LANES, intrinsic, store
+from ensdist.trees.routines import routine, subroutine
 
-#: This many rows are sorted or merged in registers. A length must be a multiple of it.
-RUN = 8
+_Pairs = list[tuple[int, int]]
+
+# This many rows are sorted or merged in registers.
+_RUN = 16
+_INFINITY = np.array(np.inf).view(np.int64).item(), np.float32(np.inf).view(np.int32).item()
 
 
-@routine
+def _sorting(n: int) -> _Pairs:
+    """The odd-even merge sort of n rows."""
+    powers = [2**power for power in range(n.bit_length() - 1)]
+    return [
+        (i, i + gap)
+        for size in powers
+        for gap in reversed(powers)
+        for i in range(n - gap)
+        if gap <= size and i // (2 * size) == (i + gap) // (2 * size)
+        if bool(i & gap) == (gap < size)
+    ]
+
+
+def _halving(n: int, widest: int) -> _Pairs:
+    """Sorts each stretch of twice `widest` rows, if it rises and then falls or is such a cycle."""
+    gaps = [widest >> shift for shift in range(widest.bit_length())]
+    return [(i, i + gap) for gap in gaps for i in range(n) if not i & gap]
+
+
+def _merging(n: int) -> _Pairs:
+    """The bitonic merge of two sorted halves."""
+    return [(i, n - 1 - i) for i in range(n // 2)] + _halving(n, n // 4)
+
+
+def _in_registers(pairs: _Pairs) -> Any:
+    """An intrinsic that loads some rows, puts each pair in order, and stores them again.
+
+    Half of the rows start at `first` and half at `second`, `step` apart. Those past `last` are it.
+    """
+    half = (max(map(max, pairs)) + 1) // 2
+
+    def order(_: Any, keys: Any, first: Any, second: Any, step: Any, last: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            data = context.make_array(keys)(context, builder, args[0]).data
+            number = ir.FloatType() if keys.dtype.bitwidth == 32 else ir.DoubleType()
+            data = builder.bitcast(data, ir.VectorType(number, LANES).as_pointer())
+            places = []
+            for start in args[1:3]:
+                for i in range(half):
+                    row = builder.add(start, builder.mul(args[3], start.type(i)))
+                    row = builder.select(builder.icmp_signed("<", row, args[4]), row, args[4])
+                    places.append(builder.gep(data, [row]))
+            rows = [builder.load(place, align=1) for place in places]
+            for i, j in pairs:
+                a, b = rows[i], rows[j]
+                rows[i] = builder.select(builder.fcmp_ordered("<", a, b), a, b)
+                rows[j] = builder.select(builder.fcmp_ordered(">", a, b), a, b)
+            for row, place in zip(rows, places, strict=True):
+                builder.store(row, place, align=1)
+
+        return types.void(keys, *[types.intp] * 4), emit
+
+    return intrinsic(order)
+
+
+_sort_4, _sort_8, _sort_16 = (_in_registers(_sorting(n)) for n in (4, 8, 16))
+_merge_2, _merge_4, _merge_8 = (_in_registers(_merging(n)) for n in (2, 4, 8))
+_halve_8, _halve_16 = (_in_registers(_halving(n, n // 2)) for n in (8, 16))
+
+
+@subroutine
 def sort_columns(keys: np.ndarray, length: int) -> None:
-    """Sort each column of `keys[:length]`."""
-    for start in range(0, length, RUN):
-        _sort_run(keys, start)
-    size = RUN
-    while size < length:
-        middle = size
-        while middle < length:
-            _merge(keys, middle - size, middle, min(middle + size, length))
-            middle += 2 * size
-        size *= 2
+    """Sort each column of `keys[:length]`. The next row stands for any that a network lacks."""
+    store(keys, length, _INFINITY[0] if keys.itemsize == 8 else _INFINITY[1])
+    for start in range(0, length, _RUN):
+        if length - start <= 4:
+            _sort_4(keys, start, start + 2, 1, length)
+        elif length - start <= 8:
+            _sort_8(keys, start, start + 4, 1, length)
+        else:
+            _sort_16(keys, start, start + 8, 1, length)
+        # Each stretch that this run completes is merged now, while it is in the CPU's cache.
+        half = _RUN
+        while half < length and (start & half or start + _RUN >= length):
+            if start & half:
+                _merge(keys, start & -half, half, length)
+            half *= 2
 
 
 @routine
-def _merge(keys: np.ndarray, start: int, middle: int, stop: int) -> None:
-    """Merge two sorted stretches. Rows that the second lacks count as infinite, and never move."""
-    for offset in range(0, stop - middle, RUN):
-        for i in range(RUN):
-            _exchange(keys, middle - 1 - offset - i, middle + offset + i)
-    gap = (middle - start) >> 1
-    while gap >= RUN:
-        upper = start + gap
-        while upper < stop:
-            for i in range(RUN):
-                _exchange(keys, upper - gap + i, upper + i)
-            upper += RUN
-            upper += gap * (upper & gap == 0)
-        gap >>= 1
-    for row in range(start, stop, RUN):
-        _finish_run(keys, row, _load_four(keys, row), _load_four(keys, row + 4))
-
-
-@routine
-def _sort_run(keys: np.ndarray, start: int) -> None:
-    first = _sort_four(_load_four(keys, start))
-    a, b, c, d = _sort_four(_load_four(keys, start + 4))
-    _finish_run(keys, start, first, (d, c, b, a))
-
-
-@routine
-def _finish_run(keys: np.ndarray, start: int, first: tuple, second: tuple) -> None:
-    """Store in order eight rows that rise and then fall, or a rotation of such."""
-    a, e = _in_order(first[0], second[0])
-    b, f = _in_order(first[1], second[1])
-    c, g = _in_order(first[2], second[2])
-    d, h = _in_order(first[3], second[3])
-    _finish_four(keys, start, a, b, c, d)
-    _finish_four(keys, start + 4, e, f, g, h)
-
-
-@routine
-def _finish_four(keys: np.ndarray, start: int, a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> None:
-    a, c = _in_order(a, c)
-    b, d = _in_order(b, d)
-    _store_in_order(keys, start, start + 1, a, b)
-    _store_in_order(keys, start + 2, start + 3, c, d)
-
-
-@routine
-def _sort_four(four: tuple) -> tuple:
-    a, b = _in_order(four[0], four[1])
-    c, d = _in_order(four[2], four[3])
-    a, c = _in_order(a, c)
-    b, d = _in_order(b, d)
-    b, c = _in_order(b, c)
-    return a, b, c, d
-
-
-@routine
-def _load_four(keys: np.ndarray, row: int) -> tuple:
-    return load(keys, row), load(keys, row + 1), load(keys, row + 2), load(keys, row + 3)
-
-
-@routine
-def _exchange(keys: np.ndarray, lower: int, upper: int) -> None:
-    _store_in_order(keys, lower, upper, load(keys, lower), load(keys, upper))
-
-
-@routine
-def _store_in_order(keys: np.ndarray, lower: int, upper: int, a: Lanes, b: Lanes) -> None:
-    a, b = _in_order(a, b)
-    store(keys, lower, a)
-    store(keys, upper, b)
-
-
-@routine
-def _in_order(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
-    return where(a < b, a, b), where(a > b, a, b)
+def _merge(keys: np.ndarray, middle: int, half: int, length: int) -> None:
+    """Merge the sorted stretches on either side of `middle`, three stages to a pass."""
+    start, block = middle - half, _RUN
+    while 4 * block < half:
+        block *= 8
+    for offset in range(min(block, length - middle)):
+        lower, upper = start + block - 1 - offset, middle + offset
+        if half == block:
+            _merge_2(keys, lower, upper, block, length)
+        elif half == 2 * block:
+            _merge_4(keys, lower, upper, block, length)
+        else:
+            _merge_8(keys, lower, upper, block, length)
+    for run in range(start, min(middle + half, length), _RUN):
+        span = block
+        while span > _RUN:
+            step = span >> 3
+            if run & (span - 1) == 0:
+                for row in range(run, min(run + step, length - step)):
+                    _halve_8(keys, row, row + 4 * step, step, length)
+            span = step
+        if length - run <= 8:
+            _halve_8(keys, run, run + 4, 1, length)
+        else:
+            _halve_16(keys, run, run + 8, 1, length)

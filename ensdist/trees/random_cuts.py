@@ -1,50 +1,150 @@
-"""The random cuts of an extremely randomised tree, scored from a node's rows a tile at a time."""
+"""The search for the random cuts of an extremely randomised tree, a tile at a time."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensdist.trees.criterion import balance, imbalance
-from ensdist.trees.draws import uniform
-from ensdist.trees.jit import Floats, Indices, routine
-from ensdist.trees.lanes import LANES, as_double, as_single, load, spread, store, where
+from ensdist.trees.choice import choose_by_tiles, choose_in_order
+from ensdist.trees.criterion import NO_CUT, balance, imbalance
+from ensdist.trees.draws import uniform, uniform_lanes
+from ensdist.trees.jit import Indices, float32, int64
+from ensdist.trees.lanes import LANES, Lanes, convert, flags, load, spread, store, where
+from ensdist.trees.node import Node
+from ensdist.trees.routines import allocator, empty, generic, routine, version
+from ensdist.trees.rule import Rule
+from ensdist.trees.sample import (
+    REGRESSION,
+    Counts,
+    Sample,
+    Weights,
+    row_of,
+    sums_of,
+)
+from ensdist.trees.search import choose, divide, partition, score_features, score_tile, survey
 from ensdist.trees.tiles import Tiles
+from ensdist.trees.varying import find_varying, list_features, widen
 from ensdist.trees.workspace import Workspace
+
+
+class RandomCuts(NamedTuple):
+    tiles: Tiles
+    #: By class and lane, the amount to the left of the cut.
+    left: np.ndarray
+    #: By tile, the least and the greatest values that the survey saw, and its steps.
+    ranges: np.ndarray
+    steps: Indices
+
+
+@allocator
+def make_random_cuts(tiles: Tiles, sample: Sample) -> RandomCuts:
+    left = empty((sample.n_classes + 1, LANES), _type_of_sums(sample))
+    ranges = empty((2 * len(tiles), LANES), np.float32)
+    return RandomCuts(tiles, left, ranges, empty(len(tiles), np.uint32))
+
+
+@generic
+def _type_of_sums(sample: Sample) -> None:
+    """The narrowest type that holds them exactly."""
+
+
+@version(_type_of_sums, Counts)
+def _integers(sample: Counts) -> Any:
+    return np.int32
+
+
+@version(_type_of_sums, Weights)
+def _doubles(sample: Weights) -> Any:
+    return np.float64
 
 
 @routine
 def random_cut(lowest: float, highest: float, seed: int, feature: int) -> float:
     """A single-precision cut in [lowest, highest)."""
     span = np.float64(highest) - np.float64(lowest)
-    cut = np.float32(lowest + span * uniform(seed, feature))
-    return cut if cut < highest else lowest  # type: ignore[return-value]
+    cut = float32(lowest + span * uniform(seed, feature))
+    return cut if cut < highest else lowest
 
 
 @routine
-def score_tile(
-    tiles: Tiles, work: Workspace, rows: Indices, totals: Floats, tile: int, seed: int
+def _random_cuts(search: RandomCuts, node: Node, tile: int) -> Lanes:
+    """`random_cut`, lane by lane."""
+    lowest, highest = load(search.ranges, 2 * tile), load(search.ranges, 2 * tile + 1)
+    for step in range(int64(search.steps[tile]), (len(node.items) + 3) >> 2):
+        lowest, highest = widen(lowest, highest, search.tiles[tile], node.items, step)
+    start = convert(lowest, np.float64)
+    cut = start + (convert(highest, np.float64) - start) * uniform_lanes(
+        node.cut_seed, tile * LANES
+    )
+    single = convert(cut, np.float32)
+    return where(single < highest, single, lowest)
+
+
+@version(score_tile, RandomCuts)
+def _score_tile(
+    search: RandomCuts, sample: Sample, work: Workspace, node: Node, tile: int, to_beat: float
 ) -> None:
-    """Set the score and the cut of a tile's eight features, for about the cost of one."""
-    values = tiles[tile]
-    lowest = highest = load(values, rows[0])
-    for i in range(1, len(rows)):
-        value = load(values, rows[i])
-        lowest = where(lowest < value, lowest, value)
-        highest = where(highest > value, highest, value)
+    values, items, left = search.tiles[tile], node.items, search.left
+    cut = _random_cuts(search, node, tile)
+    weights, start = spread(0, left.dtype), 0
+    for label in node.classes:
+        own, amounts = items[start : node.stops[label]], spread(0, left.dtype)
+        for i in range(len(own)):
+            goes_left, sums = load(values, row_of(own[i])) <= cut, sums_of(sample, own[i])
+            amounts = where(goes_left, amounts + sums[1], amounts)
+            if sample.n_classes == REGRESSION:
+                weights = where(goes_left, weights + sums[0], weights)
+        if sample.n_classes != REGRESSION:
+            weights += amounts
+        store(left, label, amounts)
+        start = node.stops[label]
 
-    # `random_cut`, lane by lane.
-    for lane in range(LANES):
-        work.lane_floats[lane] = uniform(seed, tile * LANES + lane)
-    span = as_double(highest) - as_double(lowest)
-    cut = as_single(as_double(lowest) + span * load(work.lane_floats, 0))
-    cut = where(cut < highest, cut, lowest)
+    total, left_weight = spread(node.weight, np.float64), convert(weights, np.float64)
+    above = spread(0, np.float64)
+    for target in node.targets:
+        left_sum = convert(load(left, target), np.float64)
+        above += imbalance(left_sum, left_weight, spread(node.totals[target], np.float64), total)
+    scores = above / balance(left_weight, total)
+    store(work.scores, tile * LANES, where(flags(node.masks[tile]), scores, NO_CUT))
+    store(work.cuts, tile * LANES, convert(cut, np.float64))
 
-    weight = spread(totals[0])
-    score = left_weight = spread(0.0)
-    for target in range(1, len(totals) - 1):
-        left_weight = left_sum = spread(0.0)
-        for i in range(len(rows)):
-            goes_left = load(values, rows[i]) <= cut
-            left_weight += where(goes_left, spread(work.sums[rows[i], 0]), 0.0)
-            left_sum += where(goes_left, spread(work.sums[rows[i], target]), 0.0)
-        score += imbalance(left_sum, left_weight, spread(totals[target]), weight)
-    store(work.scores, tile * LANES, score / balance(left_weight, weight))
-    store(work.cuts, tile * LANES, cut)
+
+@version(score_features, RandomCuts)
+def _score_features(
+    search: RandomCuts,
+    sample: Sample,
+    work: Workspace,
+    node: Node,
+    features: Indices,
+    to_beat: float,
+) -> None:
+    tile = int64(features[0] // LANES)
+    if work.pending[tile]:
+        score_tile(search, sample, work, node, tile, to_beat)
+        work.pending[tile] = 0
+
+
+@version(survey, RandomCuts)
+def _survey(
+    search: RandomCuts, sample: Sample, work: Workspace, node: Node, sibling: np.ndarray
+) -> int:
+    for tile in range(len(node.masks)):
+        found = find_varying(search.tiles[tile], node.items, node.masks[tile])
+        node.masks[tile], lowest, highest, search.steps[tile] = found
+        store(search.ranges, 2 * tile, lowest)
+        store(search.ranges, 2 * tile + 1, highest)
+    return list_features(node.masks, work.varying)
+
+
+@version(choose, RandomCuts)
+def _choose(
+    search: RandomCuts, sample: Sample, work: Workspace, node: Node, rule: Rule, n_varying: int
+) -> int:
+    if n_varying <= rule.max_tries:
+        return choose_by_tiles(search, sample, work, node, n_varying)
+    return int64(choose_in_order(search, sample, work, node, n_varying, rule.max_tries, 1))
+
+
+@version(divide, RandomCuts)
+def _divide(search: RandomCuts, work: Workspace, items: np.ndarray, feature: int) -> tuple:
+    values, cut = search.tiles[feature // LANES].flat, float32(work.cuts[feature])
+    return partition(values, LANES, feature % LANES, items, work.spare, cut), cut

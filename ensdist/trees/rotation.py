@@ -11,8 +11,19 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from ensdist.trees.draws import below, child_seed, shuffle_step
-from ensdist.trees.jit import Indices, Ints, Matrix, array_of, kernel, routine
-from ensdist.trees.lanes import LANES, Lanes, as_single, gather, load, pick, spread, store
+from ensdist.trees.jit import Indices, Ints, Matrix, array_of, kernel, uint32, uint64
+from ensdist.trees.lanes import (
+    LANES,
+    Lanes,
+    convert,
+    interleave,
+    load,
+    load_eight,
+    pick,
+    spread,
+    store,
+)
+from ensdist.trees.routines import empty, routine, zeros
 from ensdist.trees.tiles import Tiles
 
 # An unpickled array can be read-only.
@@ -21,6 +32,7 @@ _Axes = Annotated[np.ndarray, array_of(np.float64, 2, readonly=True)]
 
 _SAMPLE_SHARE = 0.75
 _MAX_SWEEPS = 30
+_ZEROS = np.zeros(8)
 
 
 class Rotation(NamedTuple):
@@ -29,9 +41,16 @@ class Rotation(NamedTuple):
     #: (features, group_size): for each new feature, the weights of its group's features.
     axes: np.ndarray
 
-    def apply(self, columns: Matrix) -> Tiles:
-        """Rotate values of shape (features, rows). They are not centred, so zeros stay zeros."""
-        return _rotate(columns, self.order, self.axes)
+    def apply(self, columns: Matrix, n_rows: int) -> Tiles:
+        """Rotate the values that `to_columns` laid out. They are not centred: zeros stay zeros."""
+        return _rotate(columns, n_rows, self.order, self.axes)
+
+
+def to_columns(X: np.ndarray) -> Matrix:
+    """A copy of shape (features, rows), with rows of zeros added up to a multiple of `LANES`."""
+    columns = np.zeros((X.shape[1], len(X) + -len(X) % LANES))
+    columns[:, : len(X)] = X.T
+    return columns
 
 
 def draw_rotations(
@@ -49,20 +68,21 @@ def _draw(
     columns: Matrix, by_class: Indices, class_ends: Indices, group_size: int, seed: int
 ) -> tuple[Ints, Matrix]:
     n_features, n_rows = columns.shape
-    order = np.empty(n_features, np.int32)
+    order = empty(n_features, np.int32)
     for feature in range(n_features):
         order[feature] = feature
     for position in range(n_features):
         shuffle_step(order, n_features, position, child_seed(seed, 0))
-    axes = np.zeros((n_features, group_size))
-    pool, sample = np.empty(n_rows, np.uint32), np.empty(n_rows + LANES, np.uint32)
-    shifted, scatter = np.empty((group_size, n_rows + LANES)), np.empty((group_size, group_size))
+    axes = zeros((n_features, group_size), np.float64)
+    pool, sample = empty(n_rows, np.uint32), empty(n_rows, np.uint32)
+    shifted = empty((group_size, n_rows + 9), np.float64)
+    scatter = empty((group_size, group_size), np.float64)
     for start in range(0, n_features, group_size):
         group, group_seed = order[start : start + group_size], child_seed(seed, 1 + start)
         n_pooled = _pool_classes(by_class, class_ends, pool, child_seed(group_seed, 0))
         size, row_seed = math.ceil(_SAMPLE_SHARE * n_pooled), child_seed(group_seed, 1)
         for draw in range(size):
-            sample[draw] = pool[np.uint64(below(row_seed, draw, n_pooled))]
+            sample[draw] = pool[uint64(below(row_seed, draw, n_pooled))]
         _fill_scatter(columns, group, sample, size, shifted, scatter)
         _principal_axes(scatter, axes[start : start + len(group)])
     return order, axes
@@ -96,21 +116,23 @@ def _fill_scatter(
     """The covariance of a group's features over `sample[:size]`, up to a factor.
 
     Values are measured from the first row of the sample. That keeps the subtraction of the means
-    accurate, gives a constant feature exactly no variance, and lets that row be the padding.
+    accurate, and gives a constant feature exactly no variance.
     """
-    store(sample, size, spread(sample[0]))
     last = shifted.shape[1] - 1  # where each feature's sum is kept
     for i in range(len(group)):
-        values, total = columns[group[i]], spread(0.0)
-        for start in range(0, size, LANES):
-            eight = gather(values, 0, load(sample, start)) - values[sample[0]]
-            store(shifted[i], start, eight)
-            total += eight
-        shifted[i, last] = _sum_of(total)
+        values, own, total = columns[group[i]], shifted[i], load_eight(_ZEROS, 0)
+        first = values[sample[0]]
+        for draw in range(size):
+            own[draw] = values[sample[draw]] - first
+        for spare in range(8):
+            own[size + spare] = 0.0
+        for start in range(0, size, 8):
+            total += load_eight(own, start)
+        own[last] = _sum_of(total)
         for j in range(i + 1):
-            products = spread(0.0)
-            for start in range(0, size, LANES):
-                products += load(shifted[i], start) * load(shifted[j], start)
+            products = load_eight(_ZEROS, 0)
+            for start in range(0, size, 8):
+                products += load_eight(own, start) * load_eight(shifted[j], start)
             means = shifted[i, last] * shifted[j, last] / size
             scatter[i, j] = scatter[j, i] = _sum_of(products) - means
 
@@ -118,7 +140,7 @@ def _fill_scatter(
 @routine
 def _sum_of(lanes: Lanes) -> float:
     total = 0.0
-    for lane in range(LANES):
+    for lane in range(8):
         total += pick(lanes, lane)
     return total
 
@@ -180,30 +202,38 @@ def _fix_order_and_signs(scatter: Matrix, axes: Matrix) -> None:
 
 
 @kernel
-def _rotate(columns: Matrix, order: _Order, axes: _Axes) -> Tiles:
-    n_features, n_rows = columns.shape
-    tiles = np.empty(((n_features + LANES - 1) // LANES, n_rows, LANES), np.float32)
-    # A tile's features are worked out as rows of `rotated`, and then transposed.
-    rotated, offsets = np.empty((LANES, n_rows)), np.empty(LANES, np.uint32)
+def _rotate(columns: Matrix, n_rows: int, order: _Order, axes: _Axes) -> Tiles:
+    n_features, group_size = axes.shape
+    tiles = empty(((n_features + LANES - 1) // LANES, n_rows, LANES), np.float32)
+    # A tile's features are worked out one by one, each as a row of a square for every `LANES` rows.
+    squares = empty((columns.shape[1] + LANES, LANES), np.float32)
     for tile in range(len(tiles)):
         for lane in range(LANES):
-            offsets[lane] = lane * n_rows
-            _combine(columns, order, axes, tile * LANES + lane, rotated[lane])
-        places, values = load(offsets, 0), tiles[tile]
-        for row in range(n_rows):
-            store(values, row, as_single(gather(rotated, row, places)))
+            feature = tile * LANES + lane
+            first = feature - feature % group_size
+            n_sources = min(group_size, n_features - first) if feature < n_features else 0
+            for row in range(0, n_rows, LANES):
+                rotated = spread(0, np.float64)
+                for k in range(n_sources):
+                    source = columns[uint32(order[uint32(first + k)])]
+                    rotated += load(source, row) * axes[feature, k]
+                store(squares, row + lane, convert(rotated, np.float32))
+        for row in range(0, n_rows, LANES):
+            square = _transpose(squares, row, columns.shape[1])
+            for i in range(min(LANES, n_rows - row)):
+                store(tiles[tile], row + i, load(squares, square + i))
     return tiles
 
 
 @routine
-def _combine(columns: Matrix, order: _Order, axes: _Axes, feature: int, out: np.ndarray) -> None:
-    """One rotated feature, or zeros for a spare lane."""
-    for row in range(len(out)):
-        out[row] = 0.0
-    if feature < len(axes):
-        start = feature - feature % axes.shape[1]
-        group = order[start : start + axes.shape[1]]
-        for k in range(len(group)):
-            source, weight = columns[group[k]], axes[feature, k]
-            for row in range(len(out)):
-                out[row] += weight * source[row]
+def _transpose(squares: np.ndarray, start: int, spare: int) -> int:
+    """Transpose a square by shuffling it into a spare one and back. Returns where it ends up."""
+    turned = 1
+    while turned < LANES:
+        for i in range(LANES // 2):
+            upper, lower = load(squares, start + i), load(squares, start + LANES // 2 + i)
+            first, second = interleave(upper, lower)
+            store(squares, spare + 2 * i, first)
+            store(squares, spare + 2 * i + 1, second)
+        start, spare, turned = spare, start, 2 * turned
+    return start

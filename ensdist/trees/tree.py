@@ -4,90 +4,112 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ensdist.trees.jit import Ints, Matrix, array_of, kernel
+from ensdist.trees.jit import Ints, Matrix, array_of, float32, kernel, uint32
 from ensdist.trees.lanes import LANES
-from ensdist.trees.tiles import Tiles
+from ensdist.trees.routines import empty, generic, version, zeros
+from ensdist.trees.tiles import SparseRows, Table, Tiles, count_rows
 
-#: Values up to the threshold go to node `left`, others to the next. A leaf's `left` is 0.
-NODE = np.dtype([("threshold", np.float64), ("feature", np.uint32), ("left", np.uint32)])
+#: Values up to the threshold go to the first child. A child is a split, or `~` a leaf.
+SPLIT = np.dtype([("children", np.int32, 2), ("feature", np.uint32), ("threshold", np.float32)])
+#: A leaf is the first of `n_shares` shares, and has the largest. Absent classes have none.
+SHARE = np.dtype([("share", np.float64), ("label", np.uint32), ("n_shares", np.uint32)])
 
 # An unpickled array can be read-only.
-_Nodes = Annotated[np.ndarray, array_of(NODE, readonly=True)]
-_Values = Annotated[np.ndarray, array_of(np.float64, 2, readonly=True)]
-_Labels = Annotated[np.ndarray, array_of(np.int32, readonly=True)]
-_Leaves = Annotated[np.ndarray, array_of(np.int64)]
+_Splits = Annotated[np.ndarray, array_of(SPLIT, readonly=True)]
+_Shares = Annotated[np.ndarray, array_of(SHARE, readonly=True)]
+
+_NO_TOTAL = np.zeros((0, 0))
 
 
 class Tree(NamedTuple):
-    #: (nodes,), the root first.
-    nodes: np.ndarray
-    #: (nodes, classes) of class frequencies, or (nodes,) of a regression's means.
-    values: np.ndarray
-    #: (nodes,): the most frequent class, the first on a tie. Empty for a regression.
-    labels: np.ndarray
+    #: The first is no split, but has the root for its first child.
+    splits: np.ndarray
+    #: Class frequencies, first those of a pure leaf of each class. Or a regression's means.
+    shares: np.ndarray
 
-    def predict(self, tiles: Tiles) -> np.ndarray:
-        return self.values.take(_leaves(self.nodes, tiles), axis=0)
+    def poll(self, table: Table, total: Matrix) -> Ints:
+        """`vote`, while adding each row's class frequencies to `total`."""
+        return _poll(table, self.splits, self.shares, total)
 
-    def vote(self, tiles: Tiles) -> Ints:
-        return self.labels.take(_leaves(self.nodes, tiles))
+    def vote(self, table: Table) -> Ints:
+        """The most frequent class in each row's leaf, the first on a tie."""
+        return _poll(table, self.splits, self.shares, _NO_TOTAL)
 
-    def poll(self, tiles: Tiles, total: Matrix) -> Ints:
-        """`vote`, while adding `predict` to `total`."""
-        return _collect(self.values, self.labels, _leaves(self.nodes, tiles), total)
+    def predict(self, table: Table) -> np.ndarray:
+        """The mean of each row's leaf in a regression tree."""
+        total = np.zeros((count_rows(table), 1))
+        self.poll(table, total)
+        return total[:, 0]
 
 
 @kernel
-def _leaves(nodes: _Nodes, tiles: Tiles) -> np.ndarray:
-    """The leaf of each row. All rows move down a level at a time.
+def _poll(table: Table, splits: _Splits, shares: _Shares, total: Matrix) -> Ints:
+    n_rows, n_spare = _room(table)
+    reached = empty(n_rows, np.int32)
+    _descend(table, splits, reached, zeros(n_spare, np.int64))
+    for row in range(n_rows):
+        leaf = uint32(~reached[row])
+        reached[row] = shares[leaf].label
+        if len(total):
+            for i in range(shares[leaf].n_shares):
+                each = shares[uint32(leaf + i)]
+                total[row, each.label] += each.share
+    return reached
+
+
+@generic
+def _room(table: Table) -> None:
+    """The number of rows, and of the spare words that `_descend` needs."""
+
+
+@generic
+def _descend(table: Table, splits: _Splits, reached: Ints, spare: np.ndarray) -> None:
+    """Find the leaf that each row reaches."""
+
+
+@version(_room, np.ndarray)
+def _room_for_rows(tiles: Tiles) -> tuple[int, int]:
+    return tiles.shape[1], tiles.shape[1]
+
+
+@version(_descend, np.ndarray)
+def _descend_together(tiles: Tiles, splits: _Splits, reached: Ints, moving: np.ndarray) -> None:
+    """All rows move down a level at a time.
 
     Following one row to its leaf would wait for each load and guess each turn. Here the steps
     are independent and nothing branches.
     """
-    n_moving = tiles.shape[1]
-    reached, moving = np.zeros(n_moving, np.int64), np.empty(n_moving, np.uint32)
-    at, goes_on = np.zeros(n_moving, np.uint32), np.empty(n_moving, np.bool_)
-    for row in range(n_moving):
-        moving[row] = row
-    while n_moving and nodes[0].left:
+    root = splits[0].children[0]
+    for row in range(len(reached)):
+        reached[row], moving[row] = root, root << 32 | row
+    n_moving = len(reached) * (root >= 0)
+    while n_moving:
+        kept = 0
         for i in range(n_moving):
-            node = nodes[at[i]]
-            value = tiles[node.feature // LANES, moving[i], node.feature % LANES]
-            at[i] = node.left + (value > node.threshold)
-            goes_on[i] = nodes[at[i]].left != 0
-        kept = np.uint64(0)
-        for i in range(n_moving):
-            row, index, more = moving[i], at[i], goes_on[i]
-            reached[row], moving[kept], at[kept] = index, row, index
-            kept += np.uint64(more)
-        n_moving = np.int64(kept)
-    return reached
+            row, split = uint32(moving[i]), splits[uint32(moving[i] >> 32)]
+            value = tiles[split.feature // LANES, row, split.feature % LANES]
+            child = reached[row] = split.children[uint32(value > split.threshold)]
+            moving[uint32(kept)] = child << 32 | row
+            kept += child >= 0
+        n_moving = kept
 
 
-@kernel
-def _collect(values: _Values, labels: _Labels, leaves: _Leaves, total: Matrix) -> Ints:
-    votes = np.empty(len(leaves), np.int32)
-    for row in range(len(leaves)):
-        votes[row] = labels[leaves[row]]
-        for label in range(total.shape[1]):
-            total[row, label] += values[leaves[row], label]
-    return votes
+@version(_room, SparseRows)
+def _room_for_a_row(rows: SparseRows) -> tuple[int, int]:
+    return len(rows.starts) - 1, rows.n_features
 
 
-@kernel
-def class_frequencies(totals: Matrix, n_classes: int) -> tuple[Matrix, Ints]:
-    """A tree's `values` and `labels`, from the totals of the criterion's sums in each node."""
-    values = np.empty((len(totals), n_classes))
-    labels = np.empty(len(totals), np.int32)
-    for node in range(len(totals)):
-        weight, best = totals[node, 0], 0
-        for label in range(n_classes):
-            if n_classes > 2:
-                values[node, label] = totals[node, 1 + label] / weight
-            else:
-                values[node, label] = (
-                    totals[node, 1] if label else weight - totals[node, 1]
-                ) / weight
-            best = label if values[node, label] > values[node, best] else best
-        labels[node] = best
-    return values, labels
+@version(_descend, SparseRows)
+def _descend_alone(rows: SparseRows, splits: _Splits, reached: Ints, entries: np.ndarray) -> None:
+    """`entries` has one more than the place of each feature's latest value."""
+    for row in range(len(reached)):
+        start = rows.starts[row]
+        for entry in range(start, rows.starts[row + 1]):
+            entries[rows.features[entry]] = entry + 1
+        child = splits[0].children[0]
+        while child >= 0:
+            split = splits[child]
+            entry = entries[split.feature] - 1
+            value = rows.values[entry] if entry >= start else float32(0)
+            child = split.children[1] if value > split.threshold else split.children[0]
+        reached[row] = child

@@ -1,44 +1,53 @@
-"""The features that vary in a node. Only they are tried, and they are listed in `work.varying`."""
+"""The features that vary in a node of tiles. Only those that vary in its parent are looked at."""
 
 import numpy as np
 
-from ensdist.trees.jit import Indices, routine
-from ensdist.trees.lanes import LANES, bits, load, store
-from ensdist.trees.tiles import Masks, Tiles
-from ensdist.trees.workspace import Workspace
+from ensdist.trees.jit import Indices, uint64
+from ensdist.trees.lanes import LANES, Lanes, bits, load, store, where
+from ensdist.trees.routines import routine
+from ensdist.trees.sample import row_of
+from ensdist.trees.tiles import Masks
 
-# For each mask of lanes, the positions of its bits (then others) and their number.
-_BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
+# For each byte, the positions of its bits (then others, up to `LANES`) and their number.
+_BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1, LANES, "little")
 _SET_BITS = np.argsort(1 - _BITS, axis=1, kind="stable").astype(np.uint32)
 _N_SET_BITS = _BITS.sum(axis=1, dtype=np.int64)
 
 
 @routine
-def list_allowed(work: Workspace, allowed: Masks) -> int:
-    """List all the allowed features, and count them."""
-    count = 0
-    for tile in range(len(allowed)):
-        count = _append_lanes(work.varying, count, tile, allowed[tile])
-    return count
+def find_varying(values: np.ndarray, items: np.ndarray, wanted: int) -> tuple:
+    """The wanted lanes of a tile that vary on `items`. Also the range and steps that show it."""
+    lowest = highest = load(values, row_of(items[0]))
+    varying = step = 0
+    while varying != wanted and 4 * step < len(items):  # continuous features need one step
+        lowest, highest = widen(lowest, highest, values, items, step)
+        varying, step = bits(lowest < highest) & wanted, step + 1
+    return varying, lowest, highest, step
 
 
 @routine
-def list_varying(tiles: Tiles, work: Workspace, rows: Indices, allowed: Masks) -> int:
-    """List the allowed features that are not constant on `rows`, and count them."""
-    count = 0
-    for tile in range(len(allowed)):
-        values, wanted, varying = tiles[tile], allowed[tile], 0
-        first = load(values, rows[0])
-        for i in range(1, len(rows)):
-            varying |= bits(load(values, rows[i]) != first) & wanted
-            if varying == wanted:  # with continuous features, at the second row
-                break
-        count = _append_lanes(work.varying, count, tile, varying)
-    return count
+def widen(lowest: Lanes, highest: Lanes, values: np.ndarray, items: np.ndarray, step: int) -> tuple:
+    """Take four more of two or more items into a range. A quarter as many steps take them all."""
+    quarter, last = (len(items) + 3) >> 2, len(items) - 1
+    a, b = _in_order(values, items, step, last - step)
+    c, d = _in_order(values, items, step + quarter, last - step - quarter)
+    a, b = where(a < c, a, c), where(b > d, b, d)
+    return where(lowest < a, lowest, a), where(highest > b, highest, b)
 
 
 @routine
-def _append_lanes(features: Indices, count: int, tile: int, mask: int) -> int:
-    """Append those of a tile's features whose bits are set, in one store and with no branch."""
-    store(features, count, load(_SET_BITS, mask) + tile * LANES)
-    return count + _N_SET_BITS[mask]
+def _in_order(values: np.ndarray, items: np.ndarray, i: int, j: int) -> tuple[Lanes, Lanes]:
+    a, b = load(values, row_of(items[uint64(i)])), load(values, row_of(items[uint64(j)]))
+    return where(a < b, a, b), where(a > b, a, b)
+
+
+@routine
+def list_features(masks: Masks, features: Indices) -> int:
+    """List the features in a set, a byte at a time and with no branch. Returns their number."""
+    count = 0
+    for tile in range(len(masks)):
+        for part in range(LANES // 8):
+            byte = masks[tile] >> 8 * part & 255
+            store(features, count, load(_SET_BITS, byte) + (tile * LANES + 8 * part))
+            count += _N_SET_BITS[byte]
+    return count

@@ -78,7 +78,7 @@ def test_extra_trees_take_their_own_parameters_and_the_algorithms(grown):
 
 def test_a_patch_has_its_share_of_rows_and_features(grown):
     fit("RadP", *noisy_problem(2, n_features=20), max_samples=0.7, max_features=0.1)
-    used = [set(c["tree"].nodes["feature"][c["tree"].nodes["left"] > 0].tolist()) for c in grown]
+    used = [set(c["tree"].splits["feature"][1:].tolist()) for c in grown]
     assert all(np.bincount(call["weights"].astype(int)).tolist() == [90, 210] for call in grown)
     assert {len(features) for features in used} == {2}
     assert len(set.union(*used)) > 12

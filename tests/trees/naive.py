@@ -40,7 +40,9 @@ def squared_error(targets, weights):
 def candidate_cuts(column, rule, seed, feature):
     values = np.unique(column)
     if not rule.random_cuts:
-        return (values[:-1] + values[1:]) / 2
+        middles = (values[:-1] + values[1:]) / 2
+        singles = middles.astype(np.float32)
+        return np.where(singles > middles, np.nextafter(singles, -np.inf), singles).tolist()
     cut = float(np.float32(values[0] + (values[-1] - values[0]) * uniform(seed, feature)))
     return [cut if cut < values[-1] else values[0]]
 
@@ -68,12 +70,19 @@ def grow(X, targets, weights, rule, seed, features, depth=0):
     )
 
 
-def nested(tree, node=0):
+def nested(tree, n_columns, child=None):
     """A fast tree in the form that `grow` returns."""
-    threshold, feature, left = tree.nodes[node].tolist()
-    if not left:
-        return np.atleast_1d(tree.values[node]).tolist()
-    return feature, threshold, nested(tree, left), nested(tree, left + 1)
+    child = tree.splits[0]["children"][0] if child is None else child
+    if child < 0:
+        shares, values = (
+            tree.shares[~child:][: tree.shares[~child]["n_shares"]],
+            np.zeros(n_columns),
+        )
+        values[shares["label"]] = shares["share"]
+        assert shares["label"][0] == values.argmax()
+        return values.tolist()
+    children, feature, threshold = tree.splits[child].tolist()
+    return feature, threshold, *(nested(tree, n_columns, each) for each in children)
 
 
 def predict(tree, row):

@@ -10,7 +10,8 @@ from scipy import special, stats
 from ensdist.errors import InputError
 from ensdist.trees.boosting import log, log_odds, softmax, working_response
 from ensdist.trees.draws import draw_bootstrap, draw_subset, draw_weighted, seed_stream
-from ensdist.trees.ranks import find_sparse, rank
+from ensdist.trees.lanes import LANES
+from ensdist.trees.ranks import rank
 from ensdist.trees.tiles import to_tiles
 from tests.trees import naive
 
@@ -20,14 +21,20 @@ shapes = st.tuples(st.integers(1, 150), st.integers(1, 20))
 
 @given(X=arrays(np.float32, shapes, elements=singles, fill=st.just(0.0) | singles))
 def test_bins_number_the_distinct_values_in_order(X):
-    tiles = to_tiles(X)
-    for sparse in (find_sparse(tiles), np.zeros(len(tiles), bool)):
-        ranks = rank(tiles, sparse)
-        for feature, column in enumerate(X.T):
-            levels, codes = np.unique(column, return_inverse=True)
-            first, last = ranks.first_bin[feature : feature + 2]
-            assert ranks.levels[first:last].tolist() == levels.tolist()
-            assert (ranks.bins[feature // 8, :, feature % 8] == first + codes).all()
+    ranks = rank(to_tiles(X), X.shape[1])
+    for feature, column in enumerate(X.T):
+        tile, lane = divmod(feature, LANES)
+        # A sparse tile has one more row, of zeros.
+        levels, codes = np.unique([*column, *[0] * int(ranks.sparse[tile])], return_inverse=True)
+        first, last = ranks.first_bin[feature : feature + 2]
+        assert ranks.levels[first:last].tolist() == levels.tolist()
+        assert (ranks.bins[tile, : len(codes), lane] == first + codes).all()
+
+
+@pytest.mark.parametrize("n_rows", [255, 256, 257, 1030, 2049, 4200, 17_000])
+def test_the_network_sorts_long_columns(n_rows):
+    X = np.random.default_rng(0).normal(size=(n_rows, LANES)).astype(np.float32)
+    assert (rank(to_tiles(X), LANES).levels == np.concatenate([*map(np.unique, X.T)])).all()
 
 
 @given(x=st.floats(1e-300, 1e300) | st.floats(0.5, 2))

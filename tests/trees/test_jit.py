@@ -1,15 +1,18 @@
-"""Compiling and caching, tried on a toy package with a copy of `jit`: ours takes half a minute."""
+"""Compiling and caching, tried on a toy package with a copy of `jit`: ours takes a minute."""
 
 import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from ensdist.trees import jit
+from ensdist.trees import jit, lanes, routines
 
-ROUTINE = "from toy.jit import routine\n@routine\ndef step(x):\n    return x + {}\n"
+pytestmark = pytest.mark.system
+
+ROUTINE = "from toy.routines import routine\n@routine\ndef step(x):\n    return x + {}\n"
 KERNEL = """
 from toy.jit import kernel
 from toy.neighbour import step
@@ -27,7 +30,9 @@ print(jit.kernels_are_cached(), answer(40), len(answer.dispatcher.stats.cache_hi
 def toy(tmp_path):
     package = tmp_path / "toy"
     package.mkdir()
-    shutil.copy(jit.__file__, package)
+    for module in (jit, lanes, routines):
+        source = Path(module.__file__)
+        (package / source.name).write_text(source.read_text().replace("ensdist.trees", "toy"))
     (package / "__init__.py").write_text(KERNEL)
     (package / "neighbour.py").write_text(ROUTINE.format(1))
     return package
@@ -80,3 +85,28 @@ def test_making_an_estimator_compiles_nothing():
         "make_estimator('RotbET'); print({len(k.dispatcher.signatures) for k in jit._kernels})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "{0}"
+
+
+def test_a_model_compiles_all_that_its_fit_will_call_and_no_other_grower():
+    code = """
+import numpy as np
+from scipy import sparse
+from ensdist.estimators import make_estimator
+from ensdist.trees import growth, jit
+
+def count():
+    return sum(len(kernel.dispatcher.signatures) for kernel in jit._kernels)
+
+rng = np.random.default_rng(0)
+dense, wide = rng.normal(size=(3000, 5)), sparse.random_array((3000, 3000), density=0.001)
+for label, n_classes, X in [
+    ("RF", 2, dense), ("RotbET", 2, dense), ("Logb", 3, dense), ("Vad", 2, wide.tocsr())
+]:
+    model = make_estimator(label, n_estimators=2)
+    model.compile(n_classes, sparse.issparse(X))
+    before = count()
+    model.fit(X, rng.integers(n_classes, size=3000)).answer(X, [1])
+    print(count() - before, len(growth.grow_random.dispatcher.signatures))
+"""
+    lines = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
+    assert lines == ["0 0", "0 1", "0 1", "0 1"]

@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ensdist.trees.rotation import draw_rotations
+from ensdist.trees.rotation import draw_rotations, to_columns
 from tests.trees import naive
 
 
 def draw(X, labels, seed, group_size=3):
-    columns = np.ascontiguousarray(X.T)
+    columns = to_columns(X)
     return next(draw_rotations(columns, np.asarray(labels, np.int32), group_size, iter([seed])))
 
 
@@ -51,7 +51,7 @@ def test_axes_are_lapacks_eigenvectors_of_the_sample(seed, n_classes, size):
 def test_applying_a_rotation_multiplies_by_its_axes(n_features):
     X = np.random.default_rng(0).random((21, n_features))
     rotation = draw(X, np.arange(21) % 2, seed=1)
-    rotated = rotation.apply(np.ascontiguousarray(X.T)).swapaxes(0, 1).reshape(21, -1)
+    rotated = rotation.apply(to_columns(X), 21).swapaxes(0, 1).reshape(21, -1)
 
     expected = np.hstack([X[:, features] @ axes.T for _, features, axes in groups(rotation)])
     np.testing.assert_allclose(rotated[:, :n_features], expected, atol=1e-6)
