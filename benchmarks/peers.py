@@ -12,30 +12,60 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier, RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 from timing import measure
 
-PACKAGES = ("aeon", "scikit-learn-intelex")
+PACKAGES = ("aeon", "scikit-learn-intelex", "ydf")
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 
-#: Each peer, and the method of ours that it is compared with.
-NEAR = {"scikit-learn RF": "RF", "scikit-learn Bagging": "Bag", "scikit-learn AdaBoost": "AdSt"}
-APART = {"aeon Rotation Forest": "Rot", "intelex RF": "RF", "intelex Bagging": "Bag"}
+#: Methods of ours that have another peer on the paper's data.
+ON_THE_PAPER = dict.fromkeys(("RF", "Bag", "AdSt"), "scikit-learn") | {"Rot": "aeon"}
 
 
-def make_peer(name, trees):
+def make_peer(who, method, trees):
     options = {"n_estimators": trees, "random_state": 0}
-    if name.startswith("aeon"):
+    if who == "aeon":
         from aeon.classification.sklearn import RotationForestClassifier
 
         return RotationForestClassifier(base_estimator=DecisionTreeClassifier(), **options)
-    if name.startswith("intelex"):
+    if who == "intelex":
         from sklearnex.ensemble import RandomForestClassifier as Forest
 
-        return Forest(max_features="sqrt" if name.endswith("RF") else None, n_jobs=1, **options)
+        return Forest(max_features="sqrt" if method == "RF" else None, n_jobs=1, **options)
+    if who == "YDF":
+        return _Yggdrasil(method, trees)
     kinds = {"RF": RandomForestClassifier, "Bag": BaggingClassifier, "AdSt": AdaBoostClassifier}
-    return kinds[NEAR[name]](**options)
+    return kinds[method](**options)
+
+
+class _Yggdrasil:
+    """YDF's random forest, with unpruned trees whose leaf frequencies are averaged."""
+
+    def __init__(self, method, trees):
+        import ydf
+
+        ydf.verbose(0)
+        self.learner = ydf.RandomForestLearner(
+            label="y",
+            num_trees=trees,
+            num_candidate_attributes=0 if method == "RF" else -1,
+            max_depth=-1,
+            min_examples=1,
+            winner_take_all=False,
+            compute_oob_performances=False,
+            num_threads=1,
+        )
+
+    def fit(self, X, y):
+        self.model = self.learner.train({"x": X, "y": y})
+        return self
+
+    def predict_proba(self, X):
+        proba = self.model.predict({"x": X}, num_threads=1)
+        proba = np.column_stack([1 - proba, proba]) if proba.ndim == 1 else proba
+        return proba[:, np.argsort(np.array(self.model.label_classes(), int))]
 
 
 @contextmanager
@@ -44,12 +74,14 @@ def environment(folder):
     python = Path(folder, "Scripts" if os.name == "nt" else "bin", "python")
     if not Path(folder, "pyvenv.cfg").exists():
         venv.create(folder, with_pip=True)
-    subprocess.run([python, "-m", "pip", "install", "-q", *PACKAGES], check=True, stdout=sys.stderr)
+        subprocess.run(
+            [python, "-m", "pip", "install", "-q", *PACKAGES], check=True, stdout=sys.stderr
+        )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([python, __file__], env=os.environ | _ONE_THREAD, **pipes) as peer:
 
-        def measure_there(name, trees, fold):
-            pickle.dump((name, trees, fold), peer.stdin)
+        def measure_there(*race):
+            pickle.dump(race, peer.stdin)
             peer.stdin.flush()
             return pickle.load(peer.stdout)
 
@@ -65,11 +97,11 @@ def _serve():
         answers.flush()
         if not sys.stdin.buffer.peek(1):
             return
-        name, trees, fold = pickle.load(sys.stdin.buffer)
-        if name not in warm:  # loading and compiling are not timed, as ours are not
-            measure(make_peer(name, 2), fold)
-            warm.add(name)
-        answer = measure(make_peer(name, trees), fold)
+        who, method, trees, fold = pickle.load(sys.stdin.buffer)
+        if who not in warm:  # loading and compiling are not timed, as ours are not
+            measure(make_peer(who, method, 1), fold)
+            warm.add(who)
+        answer = measure(make_peer(who, method, trees), fold)
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ class _Matrices:
 
 class _Grower:
     def __init__(self, tiles, matrices, n_features, rule, n_classes):
-        self.tiles, self.matrices, self.n_classes = tiles, matrices, n_classes
+        self.table, self.matrices, self.n_classes = tiles, matrices, n_classes
         self.features = slice(n_features)
         self.options = {"max_depth": rule.max_depth if rule.max_depth < UNLIMITED else None}
         if rule.random_cuts:
@@ -50,7 +50,7 @@ class _Grower:
         if features is None:
             features = self.features
         else:
-            features = np.flatnonzero(np.unpackbits(features, bitorder="little"))
+            features = np.flatnonzero(np.unpackbits(features.view(np.uint8), bitorder="little"))
         tree = self._fit(DecisionTreeClassifier, labels, weights, seed, features)
         return _Tree(tree, tree.value[:, 0], self.matrices, features)
 
@@ -61,7 +61,7 @@ class _Grower:
     def _fit(self, kind, targets, weights, seed, features):
         model = kind(random_state=seed % 2**32, **self.options)
         with sklearn.config_context(skip_parameter_validation=True):
-            X = self.matrices.of(self.tiles, features)
+            X = self.matrices.of(self.table, features)
             return model.fit(X, targets, weights, check_input=False).tree_
 
 

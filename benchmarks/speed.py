@@ -1,170 +1,190 @@
-"""The CPU time to fit and predict one fold of each of the paper's datasets: ours and the peers'.
+"""The CPU time to fit and predict one fold, ours and the peers', and the memory of a fit.
 
-Prints Markdown tables, and exits with status 1 if a target is missed. It takes about a quarter of
-an hour, nearly all of it the peers'. Run: python benchmarks/speed.py
+    ENSDIST_MIRROR=... python benchmarks/speed.py [--quick] [paper multiclass generated memory]
+
+Prints Markdown tables, and exits with status 1 if a target is missed. It takes over an hour, nearly
+all of it the peers'. `--quick` has fewer trees and leaves out the largest tables.
 """
 
 import argparse
+import logging
 import sys
 import tempfile
-from contextlib import nullcontext
+from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 
-import fit_growth
 import pandas as pd
 import peers
+import tables
+from fit_memory import peak_over_data
 from reference import make_reference
-from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
-from timing import Fold, measure
+from timing import measure
 
-from ensdist.cube import PAPER_METHODS
-from ensdist.datasets import PAPER_DATASETS, DatasetSpec, load
-from ensdist.errors import UnavailableError
 from ensdist.estimators import make_estimator
-from ensdist.protocol import Protocol, assign_folds, choose_features, encode
-from ensdist.trees import compile_kernels
+from ensdist.paper import PAPER_METHODS
+from ensdist.trees.lanes import LANES
 
-#: Each peer's summary over the datasets, and how many times faster we must be.
-TARGETS = dict.fromkeys(peers.NEAR, ("geometric mean", 15)) | {
-    "aeon Rotation Forest": ("geometric mean", 25),
-    "intelex RF": ("worst dataset", 1),
-    "intelex Bagging": ("worst dataset", 1),
-}
+PARTS = ("paper", "multiclass", "generated", "memory")
+MANY_CLASSES = 10
+COLUMNS = ["part", "table", "classes", "method", "trees", "who", "seconds", "accuracy"]
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--datasets", nargs="+", choices=PAPER_DATASETS, default=PAPER_DATASETS)
-    parser.add_argument("--trees", type=int, default=200)
-    parser.add_argument("--skip-peers", action="store_true", help="leave out aeon and intelex")
+    parser.add_argument("parts", nargs="*", default=PARTS, help=f"of {', '.join(PARTS)}")
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--skip-peers", action="store_true", help="leave out aeon, intelex and YDF")
     parser.add_argument("--peers", type=Path, help="keep their environment in this folder")
     parser.add_argument("--csv", type=Path, help="write every measurement here")
-    return parser.parse_args()
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()!r}")
+    return arguments
 
 
-def first_folds(names):
-    """The first fold of each dataset that can be had, as the `paper` preset prepares it."""
-    protocol = Protocol(repeats=1)
-    for name in names:
-        try:
-            data = load(DatasetSpec(name=name))
-        except UnavailableError:
-            print(f"{name} is unavailable, and left out.", file=sys.stderr)
-            continue
-        folds = assign_folds(name, data.y, None, protocol)[0]
-        train, test = folds > 0, folds == 0
-        features = choose_features(data.X, data.y, data.levels, protocol.max_features)
-        X = encode(data.X, features, train)
-        yield name, Fold(X[train], data.y[train], X[test], data.y[test])
+def races(parts, quick):
+    """Yields a part, a table's name, its fold, a method, the number of trees, and the rivals."""
+    forests = {"RF": ["intelex", "YDF"], "Bag": ["intelex"] if quick else ["intelex", "YDF"]}
+    for name, fold in tables.paper_folds() if "paper" in parts else ():
+        for method in PAPER_METHODS:
+            yield "paper", name, fold, method, 40 if quick else 200, ["reference"]
+        for method in ("RF", "Bag"):
+            yield "forests", name, fold, method, 100 if quick else 200, forests[method]
+        for method, peer in () if quick else [*peers.ON_THE_PAPER.items()]:
+            yield "others", name, fold, method, 200, [peer]
+    for name, fold in tables.multiclass_folds() if "multiclass" in parts else ():
+        for method in ("RF", "Bag"):
+            yield "forests", name, fold, method, 100 if quick else 200, forests[method]
+        if fold.y_train.max() + 1 >= MANY_CLASSES:
+            yield "rotations", name, fold, "Rot", 20 if quick else 200, ["aeon"]
+    for table in (
+        (*tables.GENERATED, *(() if quick else tables.LARGEST)) if "generated" in parts else ()
+    ):
+        fold, trees = table.fold(), 8 if quick or table in tables.LARGEST else 40
+        for method in ("RF", "Bag"):
+            yield "forests", str(table), fold, method, trees, forests[method]
 
 
-def race(fold, trees, measure_apart):
-    """Yields who, method, seconds, accuracy. Rivals run back to back, under the same load."""
-    for method in PAPER_METHODS:
-        for who, make in (("ours", make_estimator), ("reference", make_reference)):
-            yield who, method, *measure(make(method, n_estimators=trees, random_state=0), fold)
-        for who in (name for name, rival in peers.NEAR.items() if rival == method):
-            yield who, method, *measure(peers.make_peer(who, trees), fold)
-        for who in (name for name, rival in peers.APART.items() if rival == method):
-            if measure_apart:
-                yield who, method, *measure_apart(who, trees, fold)
-
-
-def measure_all(folds, arguments):
-    records = []
-    with tempfile.TemporaryDirectory() as scratch:
-        apart = peers.environment(arguments.peers or scratch)
-        with (
-            nullcontext(({}, None)) if arguments.skip_peers else apart as (versions, measure_apart)
-        ):
-            print("Here:", {name: version(name) for name in ("numba", "numpy", "scikit-learn")})
+def measure_all(arguments):
+    """Rivals run back to back, under the same load."""
+    records, measure_apart = [], None
+    with ExitStack() as stack:
+        print("Here:", {name: version(name) for name in ("numba", "scikit-learn")}, LANES, "lanes")
+        if not arguments.skip_peers:
+            folder = arguments.peers or stack.enter_context(tempfile.TemporaryDirectory())
+            versions, measure_apart = stack.enter_context(peers.environment(folder))
             print("In the peers' environment:", versions)
-            for name, fold in folds.items():
-                print(name, file=sys.stderr)
-                records += [(name, *row) for row in race(fold, arguments.trees, measure_apart)]
-    return pd.DataFrame(records, columns=["dataset", "who", "method", "seconds", "accuracy"])
+        for part, name, fold, method, trees, rivals in races(arguments.parts, arguments.quick):
+            print(name, method, file=sys.stderr)
+            n_classes, options = fold.y_train.max() + 1, {"n_estimators": trees, "random_state": 0}
+            model = make_estimator(method, **options)
+            model.compile(n_classes)
+            results = {"ours": measure(model, fold)}
+            for who in rivals:
+                if who == "reference":
+                    results[who] = measure(make_reference(method, **options), fold)
+                elif who == "scikit-learn":
+                    results[who] = measure(peers.make_peer(who, method, trees), fold)
+                elif measure_apart:
+                    results[who] = measure_apart(who, method, trees, fold)
+            records += [
+                (part, name, n_classes, method, trees, who, *r) for who, r in results.items()
+            ]
+    return pd.DataFrame(records, columns=COLUMNS)
 
 
-def beside_ours(results, who, by):
-    """A rival's seconds and accuracy, and ours for the same methods, summed up by a column."""
-    ours, theirs = (results[results["who"] == name] for name in ("ours", who))
-    pairs = theirs.merge(ours, on=["dataset", "method"], suffixes=("", "_ours")).groupby(
-        by, sort=False
-    )
+def beside_ours(results, who):
+    """A rival's seconds and accuracy in each of its races, beside ours."""
+    ours, theirs = (results[results["who"] == name].drop(columns="who") for name in ("ours", who))
+    pairs = theirs.merge(ours, on=COLUMNS[:5], suffixes=("", ", ours"))
+    return pairs.assign(times=pairs["seconds"] / pairs["seconds, ours"])
+
+
+def add_up(pairs, by):
+    groups = pairs.groupby(by, sort=False)
     table = (
-        pairs[["seconds", "seconds_ours"]].sum().join(pairs[["accuracy", "accuracy_ours"]].mean())
+        groups[["seconds", "seconds, ours"]]
+        .sum()
+        .join(groups[["accuracy", "accuracy, ours"]].mean())
     )
-    return table.assign(times=table["seconds"] / table["seconds_ours"])
+    return table.assign(times=table["seconds"] / table["seconds, ours"]).reset_index()
 
 
-def summarise(results):
-    """One row for each target."""
-    rows = {}
-    targets = [("reference", ("total", 15)), ("reference", ("worst dataset", 5)), *TARGETS.items()]
-    for who, (summary, target) in targets:
-        table = beside_ours(results, who, "dataset")
-        if table.empty:
-            continue
-        times = {
-            "total": table["seconds"].sum() / table["seconds_ours"].sum(),
-            "geometric mean": gmean(table["times"]),
-            "worst dataset": table["times"].min(),
-        }[summary]
-        rows[f"{who}, {summary}"] = {
-            "target": target,
-            "times": times,
-            "worst": f"{table['times'].min():.1f} ({table['times'].idxmin()})",
-            **table[["seconds", "seconds_ours"]].sum(),
-            **table[["accuracy", "accuracy_ours"]].mean(),
-        }
-    return pd.DataFrame.from_dict(rows, orient="index")
+def targets(results, peaks):
+    """Yields a measure, its value, where that was found, and the least and the most it may be."""
+    for who, method, least in (("intelex", "RF", 2), ("intelex", "Bag", 2), ("aeon", "Rot", 15)):
+        pairs = beside_ours(results, who).query("method == @method and part != 'others'")
+        if len(pairs):
+            worst = pairs.loc[pairs["times"].idxmin()]
+            yield (
+                f"{method} against {who}, worst table",
+                worst["times"],
+                worst["table"],
+                least,
+                None,
+            )
+    for method in ("RF", "Bag"):
+        seconds = results.query("who == 'ours' and method == @method").set_index("table")["seconds"]
+        small, large = map(str, tables.GROWTH)
+        if large in seconds:
+            yield f"{method}, ten times the rows", seconds[large] / seconds[small], large, None, 16
+    if len(pairs := beside_ours(results, "reference")):
+        total = add_up(pairs, "part")["times"].item()
+        yield "The 20 methods against scikit-learn's trees", total, "the paper's data", 20, None
+    if len(peaks):
+        worst = peaks.loc[peaks["peak"].idxmax()]
+        yield (
+            "Peak memory over the data",
+            worst["peak"],
+            f"{worst['method']}, {worst['table']}",
+            None,
+            5,
+        )
+
+
+def measure_memory(quick):
+    """Trees that classify are kept, so they count in full only without `quick`."""
+    rows = [
+        (str(table), method, trees, peak_over_data(method, trees, table))
+        for table in (tables.GROWTH[1], *(() if quick else tables.LARGEST[:1]))
+        for method in ("RF", "Rot", "Logb") + (() if quick else ("Bag", "AdSt", "SwtET"))
+        if method != "Logb" or table.classes == 2
+        for trees in [3 if quick else 200]
+    ]
+    return pd.DataFrame(rows, columns=["table", "method", "trees", "peak"])
 
 
 def show(title, table):
-    print(f"\n### {title}\n")
-    rows = [["", *table.columns], ["---"] * (1 + len(table.columns))]
-    for name, *values in table.itertuples():
-        rows.append([name, *(f"{v:.3g}" if isinstance(v, float) else str(v) for v in values)])
-    print("\n".join(f"| {' | '.join(row)} |" for row in rows))
-
-
-def report_growth(folds, trees):
-    factors = fit_growth.growth_factors(max(1, trees // 5))
-    show(f"Cost at ten times the size; limits {fit_growth.LIMITS}", factors)
-    print(f"\nThe summed depths of a tree's rows grow {fit_growth.path_growth():.1f} times.")
-    name = max(folds, key=lambda name: folds[name].X_train.size)
-    peaks = {m: fit_growth.peak_megabytes(m, trees, folds[name]) for m in PAPER_METHODS}
-    print(
-        f"\nPeak allocation on {name}: {max(peaks.values()):.0f} MB, by {max(peaks, key=peaks.get)}"
-    )
-    return [
-        f"ten times the {what}"
-        for what, limit in fit_growth.LIMITS.items()
-        if factors[f"{what}, ours"].max() > limit
-    ]
+    if len(table):
+        rows = [table.columns, ["---"] * len(table.columns)]
+        for values in table.itertuples(index=False):
+            rows.append([f"{v:.3g}" if isinstance(v, float) else str(v) for v in values])
+        print(f"\n### {title}\n\n" + "\n".join(f"| {' | '.join(row)} |" for row in rows))
 
 
 def main():
     arguments = parse_arguments()
+    logging.disable(logging.WARNING)  # what the datasets' checks find is of no concern here
     threadpool_limits(1)
-    compile_kernels()
-    folds = dict(first_folds(arguments.datasets))
-    if not folds:
-        sys.exit("No dataset is available. Set ENSDIST_MIRROR to a folder that holds their files.")
-    results = measure_all(folds, arguments)
+    results = measure_all(arguments)
     if arguments.csv:
         results.to_csv(arguments.csv, index=False)
+    peaks = measure_memory(arguments.quick) if "memory" in arguments.parts else pd.DataFrame()
 
-    summary = summarise(results)
-    show(f"Targets, on {len(folds)} datasets", summary)
-    show("The same methods over scikit-learn's trees", beside_ours(results, "reference", "method"))
-    for who in results["who"].unique()[1:]:
-        show(f"{who}, by dataset", beside_ours(results, who, "dataset"))
-    missed = [*summary.index[summary["times"] < summary["target"]]]
-    missed += report_growth(folds, arguments.trees)
-    if missed:
+    for by in ("method", "table"):
+        show(f"The reference, by {by}", add_up(beside_ours(results, "reference"), by))
+    for who in ("scikit-learn", "aeon", "intelex", "YDF"):
+        show(who, beside_ours(results, who).drop(columns="part"))
+    show("Peak memory over the size of the data", peaks)
+    rows = [
+        (name, value, where, least or f"at most {most}", (least or 0) <= value <= (most or value))
+        for name, value, where, least, most in targets(results, peaks)
+    ]
+    summary = pd.DataFrame(rows, columns=["measure", "value", "where", "target", "met"])
+    show("Targets", summary)
+    if missed := [name for name, *_, met in rows if not met]:
         sys.exit(f"Missed: {'; '.join(missed)}.")
 
 

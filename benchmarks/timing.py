@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 # A fit that is over sooner is repeated, and the median counts.
-_LEAST_SECONDS = 0.15
+_LEAST_SECONDS = 0.06
 
 
 class Fold(NamedTuple):
