@@ -68,10 +68,11 @@ def run(
 
     resolved, store = _resolve(study, store, skip_unavailable)
     job = Job(resolved, store, retry_failed, rerun_stale)
-    context.with_resource(quiet_dask())
+    if uses_dask := where["workers"] != 0:
+        context.with_resource(quiet_dask())
     if not detach:
         # A live bar would garble a debugger's prompt.
-        with progress_bar(live=where["workers"] != 0) as observer:
+        with progress_bar(live=uses_dask) as observer:
             job.execute(cluster, observer)
     elif _detach(job, cluster, store):
         return

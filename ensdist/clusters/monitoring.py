@@ -7,6 +7,7 @@ driver tells what those mean for a run. And each of its processes keeps watching
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 
 _LIBRARIES = ("distributed", "tornado", "asyncio", "bokeh")
 
@@ -21,7 +22,8 @@ LESS_MONITORING = {
 
 @contextmanager
 def quiet_dask() -> Iterator[None]:
-    # Dask gives some sub-loggers levels and handlers of their own, so each is silenced by name.
+    # Its import gives some sub-loggers handlers of their own, so each is silenced by name.
+    import_module("distributed")
     known = {*_LIBRARIES, *logging.root.manager.loggerDict}
     loggers = [logging.getLogger(name) for name in known if name.split(".")[0] in _LIBRARIES]
     before = [(logger.handlers, logger.propagate) for logger in loggers]

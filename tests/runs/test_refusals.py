@@ -125,9 +125,10 @@ def test_a_corrupt_chunk_is_never_read_as_scores(store):
 @pytest.mark.system
 def test_dasks_own_errors_stay_off_the_terminal():
     script = """if True:
-        import logging, distributed
+        import logging
         from ensdist.clusters.monitoring import quiet_dask
         with quiet_dask():
+            import distributed
             for name in ("distributed.client", "distributed.core", "tornado.application"):
                 logging.getLogger(name).error("inside")
         logging.getLogger("distributed.client").error("outside")"""
