@@ -195,7 +195,7 @@ def _rehearse(kind: type[TreeClassifier], base: str, n_classes: int, sparse: boo
     if isinstance(model, TreeEnsemble):
         model.n_estimators = 2
     X = np.column_stack([y + np.linspace(0, 0.5, len(y))] * 2)
-    y[0] = y[1]  # boosting reweights only after a mistake
+    y[::7] = 0  # boosting reweights only after a mistake
     model.fit(X, y).answer(X)
     if sparse and model._keeps_sparse:  # a smaller matrix would be made dense
         wide = csr_array(X)

@@ -44,7 +44,9 @@ class Entries(NamedTuple):
 
 
 def sort_entries(rows: SparseRows) -> Entries:
-    order = np.lexsort((rows.values, rows.features))
+    # One key that sorts as the feature and then the value, which is far quicker than two.
+    bits = rows.values.view(np.int32)
+    order = np.argsort((rows.features.astype(np.int64) << 32) + (bits ^ (bits >> 31 & 0x7FFFFFFF)))
     entries, places = np.empty(len(order), _ENTRY), np.empty(len(order), np.uint32)
     entries["feature"], entries["value"] = rows.features[order], rows.values[order]
     entries["row"] = np.arange(len(rows.starts) - 1, dtype=np.uint32).repeat(np.diff(rows.starts))[

@@ -62,7 +62,7 @@ class Grower:
         """
         if self._takes_counts and weights.dtype == np.int32:
             return self._grow(Counts(labels, weights, self.n_classes, *self._bits), seed, features)
-        sample = weigh(labels, weights.astype(float), np.ones(len(labels)), self.n_classes)
+        sample = weigh(labels, np.asarray(weights, float), np.ones(len(labels)), self.n_classes)
         return self._grow(sample, seed, features)
 
     def regress(self, targets: Floats, weights: Floats, seed: int) -> Tree:

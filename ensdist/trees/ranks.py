@@ -30,7 +30,7 @@ Bins = Annotated[np.ndarray, array_of(np.int32, 3)]
 _Entries = Annotated[np.ndarray, array_of(np.uint32, 2)]
 
 #: A tile is sparse if at most one in this many of its values is not zero.
-SPARSE = 5
+SPARSE = 3
 
 # A sorting key is a value in double precision, with its row in the low bits that it leaves free.
 # Adding a tiny number makes both zeros one normal number, and changes no other value.

@@ -44,12 +44,12 @@ _ALLOCATOR = OPTIONS | {"pipeline_class": _RoutineCompiler, "forceinline": True}
 _ROUTINE = _ALLOCATOR | {"_nrt": False}
 
 
-def _declare(function: Any, options: Any, versions: dict | None = None) -> Any:
+def _declare(function: Any, options: Any) -> Any:
+    versions: dict[type, Any] = vars(function).setdefault("versions", {})
+
     @overload(function, jit_options=options, strict=False)
-    def choose(*args: Any) -> Any:
-        if versions is None:
-            return function
-        return versions[getattr(args[0], "instance_class", np.ndarray)]
+    def choose(first: Any, *others: Any) -> Any:
+        return versions.get(getattr(first, "instance_class", np.ndarray), function)
 
     return function
 
@@ -70,11 +70,11 @@ def allocator(function: Function) -> Function:
 
 
 def generic(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Declare a routine with a `version` for each class of its first argument.
+    """Declare a routine with a `version` for each class of its first argument, or else its body.
 
     The choice is made when compiling, so a kernel holds only the versions that it can reach.
     """
-    return _declare(function, _ROUTINE, vars(function).setdefault("versions", {}))
+    return _declare(function, _ROUTINE)
 
 
 def version(of: Any, *classes: type) -> Callable[[Function], Function]:

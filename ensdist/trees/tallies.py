@@ -12,7 +12,7 @@ from ensdist.trees.network import sort_columns
 from ensdist.trees.node import Node
 from ensdist.trees.ranks import Ranks
 from ensdist.trees.routines import allocator, empty, generic, routine, version
-from ensdist.trees.sample import Counts, Sample, Weights, label_of, row_of, sums_of, tag_of
+from ensdist.trees.sample import Counts, Sample, label_of, row_of, sums_of, tag_of
 from ensdist.trees.search import partition
 from ensdist.trees.sorted_keys import FIRST_NARROW_KEY, LAST_NARROW_KEY, Lane, surely_reached
 from ensdist.trees.workspace import Workspace
@@ -59,21 +59,7 @@ def score_by_buckets(
     features: Indices,
     to_beat: float,
 ) -> None:
-    """Set the scores and the cuts of up to `LANES` features."""
-
-
-@version(score_by_buckets, Weights)
-def _never(
-    sample: Weights,
-    tallies: Tallies,
-    ranks: Ranks,
-    keys: np.ndarray,
-    work: Workspace,
-    node: Node,
-    features: Indices,
-    to_beat: float,
-) -> None:
-    """Only counts get buckets."""
+    """Set the scores and the cuts of up to `LANES` features. Only counts have buckets."""
 
 
 @version(score_by_buckets, Counts)
