@@ -194,7 +194,7 @@ def _rehearse(kind: type[TreeClassifier], base: str, n_classes: int, sparse: boo
     model, y = kind(base=base, random_state=0), np.arange(4 * BUCKET_ROWS) % n_classes
     if isinstance(model, TreeEnsemble):
         model.n_estimators = 2
-    X = np.column_stack([y + np.linspace(0, 0.5, len(y))] * 2)
+    X = np.column_stack([y + np.linspace(0, 0.5, len(y))] * 16)
     y[::7] = 0  # boosting reweights only after a mistake
     model.fit(X, y).answer(X)
     if sparse and model._keeps_sparse:  # a smaller matrix would be made dense
