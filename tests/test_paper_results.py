@@ -21,6 +21,8 @@ from ensdist.study import Study, resolve_study
 from ensdist.tables import summary
 from ensdist.trial import Candidate, Trial, attempt
 
+SHIPPED_METRICS = ["acc", "auc", "rms", "log_loss", "balanced_acc", "ece"]
+
 
 @pytest.fixture(scope="module")
 def cube():
@@ -39,8 +41,11 @@ def test_they_are_near_table_2_with_cart_last(cube, shared):
     for calibration in ("none", "isotonic"):
         assert np.array_equal(TABLE_2[calibration], printed.loc[calibration].loc[TABLE_2.index])
     ours = summary(cube)["none"]
-    # To the three decimals of the printed table. Accuracy is at 0.0201: see docs/reproduction.md.
-    assert ((ours - TABLE_2["none"]).abs().mean().round(3) <= 0.020).all()
+    gaps = (ours - TABLE_2["none"]).abs().mean()
+    # Two implementations were expected to agree within 0.02. Accuracy misses that, by an amount
+    # which docs/reproduction.md reports and cannot fully explain. It is pinned, to show any change.
+    assert gaps["AUC"] < 0.02 and gaps["1-RMS"] < 0.02
+    assert gaps["ACC"] == pytest.approx(0.0204974, abs=1e-7)
     assert ours["ACC"].idxmin() == "CART"
 
 
@@ -73,9 +78,11 @@ def test_trials_recompute(cube, shared, monkeypatch, tmp_path, name):
         )
         for calibration, scores in outcome.scores.items():
             shipped = {
-                metric: cell[metric].sel(calibration=calibration).item() for metric in scores
+                name: cell[name].sel(calibration=calibration).item() for name in SHIPPED_METRICS
             }
-            assert scores == pytest.approx(shipped, abs=1e-12, nan_ok=True), label
+            assert {name: scores[name] for name in shipped} == pytest.approx(shipped, abs=1e-12), (
+                label
+            )
         if best is not None:
             tuned = attempt(problem, method, Candidate(label, best))
             assert tuned.score == pytest.approx(tuning[label].scores[best], abs=1e-12)

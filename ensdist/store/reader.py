@@ -131,7 +131,12 @@ def read_all_notes(store: StoreLike) -> dict[str, Notes]:
 
 def read_searches(store: StoreLike) -> dict[str, list[Search]]:
     """Each dataset's searches. One that has no winner is unfinished, or was made stale."""
-    return {dataset: notes.searches for dataset, notes in read_all_notes(store).items()}
+
+    def order(search: Search) -> tuple[str, int, int]:  # not that in which they happened to end
+        return search.method, search.repeat or 0, search.fold or 0
+
+    notes = read_all_notes(store)
+    return {dataset: sorted(each.searches, key=order) for dataset, each in notes.items()}
 
 
 def read_failures(store: StoreLike, cube: xr.Dataset | None = None) -> list[Failure]:
