@@ -12,7 +12,7 @@ from ensdist.errors import InputError
 from ensdist.phrases import listing
 
 #: Lists the report's files, each with the checksums by which it is recognised.
-LEDGER = ".ensdist-report.json"
+WRITTEN = ".ensdist-report.json"
 _OWN_NAME = re.compile(r"((tables|figures)/)?[\w-]+\.\w+")
 
 
@@ -24,9 +24,9 @@ def refuse_to_clobber(out: Path, names: Iterable[str]) -> None:
                 raise InputError(
                     f"{folder} is a file, where the report needs a folder. Choose another."
                 )
-        ledger = _read_ledger(out)
+        written = _read_written(out)
         taken = [name for name in names if (out / name).exists() or (out / name).is_symlink()]
-        if foreign := [name for name in taken if not _is_ours(out / name, ledger.get(name, []))]:
+        if foreign := [name for name in taken if not _is_ours(out / name, written.get(name, []))]:
             raise InputError(
                 f"{out} holds {listing(foreign, most=5)}, which a report did not write or which "
                 "changed since. Nothing was written. Move that away, or choose another folder."
@@ -37,22 +37,22 @@ def publish(out: Path, files: Mapping[str, bytes]) -> None:
     """Write the files, and remove those of an earlier report that this one does not have."""
     refuse_to_clobber(out, files)
     with _explained(out):
-        old = _read_ledger(out)
+        old = _read_written(out)
         new = {name: [_checksum(content)] for name, content in files.items()}
-        # If this is interrupted, each file is the old or the new one, and the ledger knows both.
+        # If this is interrupted, each file is the old or the new one, and the list has both.
         both = {name: old.get(name, []) + new.get(name, []) for name in old | new}
-        _replace(out / LEDGER, json.dumps(both).encode())
+        _replace(out / WRITTEN, json.dumps(both).encode())
         for name, content in files.items():
             _replace(out / name, content)
         for name in old.keys() - new.keys():
             if _is_ours(out / name, old[name]):
                 (out / name).unlink()
-        _replace(out / LEDGER, json.dumps(new, indent=1).encode())
+        _replace(out / WRITTEN, json.dumps(new, indent=1).encode())
 
 
-def _read_ledger(out: Path) -> dict[str, list[str]]:
+def _read_written(out: Path) -> dict[str, list[str]]:
     with suppress(FileNotFoundError, ValueError, AttributeError, TypeError):
-        entries = json.loads((out / LEDGER).read_bytes())
+        entries = json.loads((out / WRITTEN).read_bytes())
         return {name: list(sums) for name, sums in entries.items() if _OWN_NAME.fullmatch(name)}
     return {}
 
