@@ -59,6 +59,7 @@ def test_a_run_with_a_third_calibration_is_shown_beside_table_2(cube, capsys):
 
 # Missing cells, categories with the filter, sparse counts, and more features than rows.
 @pytest.mark.parametrize("name", ["cleve", "promoters", "relathe", "colon"])
+@pytest.mark.system
 def test_trials_recompute(cube, shared, monkeypatch, tmp_path, name):
     monkeypatch.setenv("ENSDIST_MIRROR", str(shared / "data" / "paper"))
     stored = read_manifest("paper-results")

@@ -27,6 +27,7 @@ def wine():
 
 
 @every_label
+@pytest.mark.system
 def test_scikit_learns_checks_pass_without_exemption(label):
     results = check_estimator(small(label), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 40

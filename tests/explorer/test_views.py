@@ -81,6 +81,7 @@ def charts(blocks):
         ),
     ],
 )
+@pytest.mark.system
 def test_the_python_reproduces_the_view(watcher, view, variables):
     blocks = show(
         watcher,

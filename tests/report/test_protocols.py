@@ -58,6 +58,7 @@ def mixed(tmp_path_factory):
     return store
 
 
+@pytest.mark.system
 def test_one_split_is_tested_on_its_rows_under_any_name(mixed, command):
     train, test = table(), table(seed=1)
     right = [

@@ -105,6 +105,7 @@ def test_status_groups_failures_and_retry_runs_them_again(tmp_path, command):
     assert read_failures(tmp_path / "study.zarr") == []
 
 
+@pytest.mark.system
 def test_a_method_that_keeps_failing_is_stopped_early_and_named(tmp_path, caplog):
     doomed = study(
         ["iris", "wine"],

@@ -105,6 +105,7 @@ BOTH, ALL = ("narrow", "wide"), ("CART", "Bag", "Few", "Mine")
         (lambda folder: write_table(folder / "wide.csv", 5, 1), {}, ["wide"], ALL, "data changed"),
     ],
 )
+@pytest.mark.system
 def test_exactly_the_affected_trials_are_stale(
     finished, tmp_path, edit, changes, datasets, methods, reason
 ):

@@ -87,6 +87,7 @@ def test_the_only_worker_is_killed_and_replaced(tmp_path):
     assert count(ensdist.open_cube(store), Status.DONE) == 3
 
 
+@pytest.mark.system
 def test_a_lease_from_another_host_is_respected_while_renewed_and_then_taken_over(
     tmp_path, monkeypatch
 ):

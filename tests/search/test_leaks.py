@@ -64,6 +64,7 @@ def test_no_fit_is_given_a_test_row(tmp_path, kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.system
 def test_other_test_rows_change_no_filter_early_stop_search_or_calibrator(tmp_path, kind):
     booster = {"method": "HGB", "tune": {"max_leaf_nodes": [4]}}
     study = study_of(kind, tmp_path, ["Vad", booster], max_features=3)
@@ -85,6 +86,7 @@ def test_other_test_rows_change_no_filter_early_stop_search_or_calibrator(tmp_pa
         assert not np.array_equal(scored[0].test.proba, scored[1].test.proba)
 
 
+@pytest.mark.system
 def test_tuned_and_filtered_methods_score_as_noise_on_noise(tmp_path):
     y = np.arange(80) % 2
     noise = {f"n{i}": (np.random.default_rng(i).normal(size=(80, 500)), y) for i in range(12)}

@@ -35,6 +35,7 @@ def signal_to_noise(X, y):
     ("metric", "scoring", "sign"),
     [("auc", "roc_auc", 1), ("acc", "accuracy", 1), ("log_loss", "neg_log_loss", -1)],
 )
+@pytest.mark.system
 def test_choices_and_scores_are_those_of_a_grid_search_in_cross_validate(
     tmp_path, metric, scoring, sign
 ):
@@ -95,6 +96,7 @@ def test_the_plan_counts_the_fits_and_a_larger_budget_makes_only_the_new_ones(tm
     assert len(fits(log)) == 1 + 3
 
 
+@pytest.mark.system
 def test_a_failed_candidate_is_recorded_and_a_trial_fails_only_if_all_did(tmp_path, caplog):
     cube = run(nested(table(), [spy(tune={"smoothing": [-1.0, 0.1]})]), tmp_path / "s.zarr")
     assert count(cube, Status.DONE) == 3

@@ -44,6 +44,7 @@ def ran(folder, *studies):
     ],
     ids=["by dataset", "by method, overlapping"],
 )
+@pytest.mark.system
 def test_two_halves_equal_the_whole(tmp_path, whole, command, halves):
     stores = ran(tmp_path, *halves)
     before = [contents(store) for store in stores]

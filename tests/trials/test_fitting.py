@@ -68,6 +68,7 @@ def test_nothing_learns_from_the_test_fold_or_fits_on_the_holdout(label):
     assert ("kappa" in calm.diagnostics) == (label not in ("CART", "Logb"))
 
 
+@pytest.mark.system
 def test_only_selection_on_all_rows_finds_a_signal_in_noise():
     columns, y = tuple(map(str, range(4000))), np.arange(100) % 2
     forest = method(method="RF", params={"n_estimators": 100})
