@@ -54,10 +54,6 @@ class Protocol(BaseModel):
             )
         return self
 
-    def filters(self, width: int) -> bool:
-        """Whether the filter drops any of this many features."""
-        return 0 < self.max_features < width
-
 
 def derive_seed(seed: int, *coordinates: str | int) -> int:
     """A 31-bit seed for one place in the grid.

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from ensdist.store.manifest import Failure
 from ensdist.store.notes import Search
 from ensdist.store.recording import Success
-from ensdist.store.rows import Rows
 from ensdist.store.trials import Predictions
 from ensdist.store.writer import Writer
 from ensdist.trial import Fault, Scored, Trial
@@ -29,7 +28,6 @@ _NOTICE_SECONDS = 15.0
 class _Unsaved:
     """One dataset's results since the last flush."""
 
-    rows: Rows | None = None
     successes: list[Success] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     searches: dict[tuple, Search] = field(default_factory=dict)
@@ -44,10 +42,6 @@ class WriteBuffer:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="ensdist-flush")
         self._flushing: Future[None] | None = None
         self._flushed, self._interval = time.monotonic(), _MIN_INTERVAL
-
-    def add_rows(self, dataset: str, rows: Rows) -> None:
-        """Have a dataset's rows saved ahead of its results."""
-        self._unsaved[dataset].rows = rows
 
     def add_trial(self, dataset: str, trial: Trial, outcome: Scored | Fault) -> None:
         if isinstance(outcome, Scored):
@@ -131,8 +125,6 @@ class WriteBuffer:
                 manifest.model_copy(update={"methods": manifest.methods | changed})
             )
         for dataset, each in results.items():
-            if each.rows:
-                self._writer.put_rows(dataset, each.rows)
             self._writer.record(dataset, each.successes, each.failures, [*each.searches.values()])
         interval = (time.monotonic() - started) / _SHARE_OF_TIME
         self._interval = min(max(interval, _MIN_INTERVAL), _MAX_INTERVAL)
