@@ -12,6 +12,7 @@ benchmark. Colon stands in a second time for Smk-Can, to make the paper's 19,000
 
 import argparse
 import asyncio
+import gc
 import logging
 import multiprocessing
 import os
@@ -30,6 +31,7 @@ import numpy as np
 from distributed import Client
 
 import ensdist
+from ensdist.__main__ import GC_THRESHOLD
 from ensdist.clusters import local_worker
 from ensdist.clusters.scheduler import local_scheduler
 from ensdist.clusters.versions import versions
@@ -104,12 +106,17 @@ def measure(make_study, seconds, processes: int, threads: int) -> dict[str, floa
     """Runs in a process of its own, which holds the driver and the scheduler."""
     logging.disable(logging.WARNING)
     versions()
+    # As the command's driver and its local workers have it. Unfrozen, each forked worker's first
+    # full collection would copy all the pages that it shares.
+    gc.set_threshold(GC_THRESHOLD)
+    gc.freeze()
     fork = multiprocessing.get_context("fork")  # before any thread of Dask's or Zarr's exists
     addresses = fork.Queue()
     arguments = addresses, seconds or defaultdict(lambda: 1.0), threads
     workers = [fork.Process(target=work, args=arguments, daemon=True) for _ in range(processes)]
     for process in workers:
         process.start()
+    gc.unfreeze()
 
     study = resolve_study(make_study())
     # The first release had read the files before this clock starts.
@@ -153,7 +160,9 @@ def against_first_release(workers: int, repeats: int) -> None:
         seconds = apart(recorded_seconds, Path(release))
         show(figures := apart(measure, partial(paper_study, repeats), seconds, workers, 1))
         command = ["benchmarks/scaling.py", f"--workers={workers}", f"--repeats={repeats}"]
-        environment = os.environ | {"PYTHONPATH": release}
+        # It knows one mirror, so the paper's has to come first.
+        mirror = os.environ.get("ENSDIST_MIRROR", "").partition(os.pathsep)[0]
+        environment = os.environ | {"PYTHONPATH": release, "ENSDIST_MIRROR": mirror}
         printed = subprocess.check_output(
             [sys.executable, *command], cwd=release, env=environment, text=True
         )

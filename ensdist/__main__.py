@@ -3,10 +3,12 @@
 import atexit
 import gc
 
+#: Most of its objects are imports, which stay, so collecting them often is wasted time.
+GC_THRESHOLD = 50_000
+
 
 def start() -> None:
-    # Most of its objects are imports, which stay, so collecting them is wasted time.
-    gc.set_threshold(50_000)
+    gc.set_threshold(GC_THRESHOLD)
     atexit.register(gc.freeze)
     from ensdist.cli import main
 

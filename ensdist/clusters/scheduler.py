@@ -11,6 +11,7 @@ from ensdist.clusters.monitoring import LESS_MONITORING
 
 _LOOPBACK = "127.0.0.1"
 _DASHBOARD_PORT = 8787
+_HEARTBEAT_SECONDS = 4.0
 
 
 def local_scheduler() -> LocalCluster:
@@ -28,7 +29,20 @@ def start_scheduler(**listening: Any) -> LocalCluster:
             **listening,
         )
     cluster.scheduler.http_application.add_application(_FirstVisit(cluster.scheduler))
+    _slow_heartbeats(cluster.scheduler)
     return cluster
+
+
+def _slow_heartbeats(scheduler: Scheduler) -> None:
+    """At Dask's pace, which has no setting, they cost the scheduler as much as the results do."""
+
+    def answer(**message: Any) -> dict[str, Any]:
+        reply = scheduler.heartbeat_worker(**message)
+        if "heartbeat-interval" in reply:
+            reply["heartbeat-interval"] = max(reply["heartbeat-interval"], _HEARTBEAT_SECONDS)
+        return reply
+
+    scheduler.handlers["heartbeat_worker"] = answer
 
 
 class _FirstVisit(Application):

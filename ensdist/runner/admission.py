@@ -22,7 +22,7 @@ from ensdist.errors import InputError
 log = logging.getLogger(__name__)
 
 #: The scheduler's list of workers is read four times a second, and less often if it is long.
-_POLL_SECONDS, _POLL_SECONDS_A_WORKER = 0.25, 0.02
+_POLL_SECONDS, _POLL_SECONDS_A_WORKER = 0.25, 0.05
 _SILENCE_SECONDS = 60.0
 #: How long to go on with only refused workers before giving up.
 _PATIENCE_SECONDS = 15.0

@@ -9,6 +9,7 @@ from concurrent import futures
 from dataclasses import dataclass
 
 import dask
+import numpy as np
 from distributed import Client, Future
 
 #: Past two datasets and these bytes, another is loaded only for threads that would be idle.
@@ -76,7 +77,8 @@ class DaskDatasets:
         return len(self._sent) > 1 and sum(s.size for s in self._sent.values()) > _AHEAD_BYTES
 
     def _send(self, name: str) -> _Sent:
-        packed = self._pack(name)
+        # Dask passes an array on as it is, and would copy bytes at each step of their way.
+        packed = np.frombuffer(self._pack(name), np.uint8)
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": 2**62}):
             key = f"dataset-{uuid.uuid4().hex}"
-            return _Sent(self._client.submit(bytes, packed, key=key, priority=1), len(packed))
+            return _Sent(self._client.submit(np.asarray, packed, key=key, priority=1), len(packed))

@@ -169,7 +169,8 @@ class DaskExecutor:
         await asyncio.gather(*map(fetch, submitted))
 
     def _collect(self) -> None:
-        time.sleep(min(self.threads / 1000, _TICK_SECONDS))  # a large cluster's come in groups
+        # A large cluster's come in groups, which its long batches leave time for.
+        time.sleep(min(self.threads / 200, _TICK_SECONDS))
         arrivals = []
         with suppress(Empty):
             arrivals.append(self._arrivals.get(timeout=_TICK_SECONDS))

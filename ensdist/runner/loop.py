@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 #: Batches begin short, while their estimates are guesses, and grow until Dask's few milliseconds
 #: a task no longer count. Towards the end they shrink, so that the workers finish together.
 _FIRST_BATCH_SECONDS, _BATCH_SECONDS, _LAST_BATCH_SECONDS = 1.0, 3.0, 0.1
-#: On a large cluster they grow further, so that no more than this many end in a second.
-_BATCHES_A_SECOND, _LONGEST_BATCH_SECONDS = 125, 10.0
+#: On a large cluster they grow further, up to a limit, so that about this many end in a second.
+_BATCHES_A_SECOND, _LONGEST_BATCH_SECONDS = 5, 8.0
 _REPORT_SECONDS = 0.5
 #: When no fit has ended for this long, a report says what the run waits for.
 _STALL_SECONDS = 10.0

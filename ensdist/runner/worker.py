@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from numcodecs import Zstd
 from threadpoolctl import ThreadpoolController
 
@@ -105,7 +106,7 @@ class Fitter:
 _fitters: dict[tuple[str, int], Fitter] = {}
 
 
-def run_batch(packed: bytes, run: str, order: bytes, ticket: object = None) -> bytes:
+def run_batch(packed: np.ndarray, run: str, order: bytes, ticket: object = None) -> bytes:
     """What `Fitter.attempt` gives for an order: a dataset's name, units, seconds and isolation."""
     dataset, units, seconds, isolate = pickle.loads(order)
     fitter = _fitter(run)
@@ -125,7 +126,7 @@ def end_run(run: str) -> None:
             fitter.close()
 
 
-def _unpack(packed: bytes) -> Workload:
+def _unpack(packed: np.ndarray) -> Workload:
     wanted, workload = pickle.loads(Zstd().decode(packed))
     if problem := differences(versions(list(wanted)), wanted):
         raise RuntimeError(f"the worker may not fit, as {problem}")

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 #: A flush rewrites whole chunks. Within these seconds, flushes are spaced to cost little.
 _MIN_INTERVAL, _MAX_INTERVAL = 1.0, 7.0
-_SHARE_OF_TIME = 0.05
+_SHARE_OF_TIME = 0.02
 #: With results this old still unsaved, the run waits for the store. That bounds them in memory.
 _OVERDUE_SECONDS = 9.0
 _NOTICE_SECONDS = 15.0
@@ -41,7 +41,7 @@ class WriteBuffer:
         self._outputs: dict[str, str] = {}
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="ensdist-flush")
         self._flushing: Future[None] | None = None
-        self._flushed, self._interval = time.monotonic(), _MIN_INTERVAL
+        self._flushed, self._seconds_a_dataset = time.monotonic(), 0.0
 
     def add_trial(self, dataset: str, trial: Trial, outcome: Scored | Fault) -> None:
         if isinstance(outcome, Scored):
@@ -86,7 +86,8 @@ class WriteBuffer:
             if not self._flushing.done() and age < _OVERDUE_SECONDS:
                 return
             self._await_flush()
-        is_due = age > self._interval
+        interval = len(self._unsaved) * self._seconds_a_dataset / _SHARE_OF_TIME
+        is_due = age > min(max(interval, _MIN_INTERVAL), _MAX_INTERVAL)
         if due := [name for name in self._unsaved if is_due or name in self._complete]:
             self._start_flush(due)
 
@@ -126,5 +127,4 @@ class WriteBuffer:
             )
         for dataset, each in results.items():
             self._writer.record(dataset, each.successes, each.failures, [*each.searches.values()])
-        interval = (time.monotonic() - started) / _SHARE_OF_TIME
-        self._interval = min(max(interval, _MIN_INTERVAL), _MAX_INTERVAL)
+        self._seconds_a_dataset = (time.monotonic() - started) / max(len(results), 1)

@@ -87,6 +87,8 @@ def _parts(store: Snapshot, successes: Sequence[Success]) -> Iterator[Content]:
 def _fill(store: Snapshot, blocks: Blocks, successes: Sequence[Success]) -> None:
     """Set every variable of these trials, to NaN if they lack it."""
     cells, manifest = _cells(store, successes), store.manifest
+    calibrations = store.layout.labels["calibration"]
+    scored = [[success.scores.get(each, {}) for success in successes] for each in calibrations]
     for name in store.layout.variables:
         block = blocks[name]
         if block.ndim == len(cells):
@@ -94,8 +96,8 @@ def _fill(store: Snapshot, blocks: Blocks, successes: Sequence[Success]) -> None
             continue
         # What `rescore` added may have the name of a built-in metric, which these trials have.
         is_rescored = name in manifest.added_metrics and name not in manifest.metric_code
-        for position, calibration in enumerate(store.layout.labels["calibration"]):
-            scores = [success.scores.get(calibration, {}).get(name) for success in successes]
+        for position, by_trial in enumerate(scored):
+            scores = [each.get(name) for each in by_trial]
             block[:, :, position][cells] = np.nan if is_rescored else np.array(scores, dtype=float)
 
 
