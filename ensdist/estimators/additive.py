@@ -13,6 +13,7 @@ from ensdist.trees.tree import Tree
 
 #: The limit on the size of a working response.
 _BOUND = 3.0
+_HALVES = np.array([[-0.5], [0.5]])
 
 
 @estimator
@@ -62,7 +63,7 @@ class LogitBoost(TreeEnsemble):
         n_classes = len(self.classes_)
         fits = [tree.predict(table) for tree in trees]
         if n_classes == 2:
-            return fits[0] * np.array([[-0.5], [0.5]])
+            return fits[0] * _HALVES
         return (np.array(fits) - sum(fits) / n_classes) * ((n_classes - 1) / n_classes)
 
 

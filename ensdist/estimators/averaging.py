@@ -114,14 +114,17 @@ class RandomPatches(_Averaging):
     max_samples: Annotated[float, POSITIVE_SHARE] = 0.5
     max_features: Annotated[float, POSITIVE_SHARE] = 0.5
 
+    def _features_per_node(self) -> int:
+        return _share_of(self.n_features_in_, self.max_features)
+
     def _grow(self, grower: Grower, labels: np.ndarray, seeds: Seeds) -> Tree:
-        rows = _draw_share(len(labels), self.max_samples, next(seeds))
-        features = _draw_share(self.n_features_in_, self.max_features, next(seeds))
-        return grower.classify(labels, rows, next(seeds), to_masks(features > 0))
+        rows = draw_subset(len(labels), _share_of(len(labels), self.max_samples), next(seeds))
+        features = draw_subset(self.n_features_in_, self._features_per_node(), next(seeds))
+        return grower.classify(labels, rows, next(seeds), to_masks(features))
 
 
-def _draw_share(n: int, share: float, seed: int) -> np.ndarray:
-    return draw_subset(n, max(1, int(share * n + 0.5)), seed)
+def _share_of(n: int, share: float) -> int:
+    return max(1, int(share * n + 0.5))
 
 
 @estimator

@@ -85,7 +85,8 @@ class TreeClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Learn from finite values of shape (rows, features) and a class label for each row."""
         self._check_parameters(type(self).__name__)
         values, y = validate_data(self, X, y, **_INPUT)
-        check_classification_targets(y)
+        if np.asarray(y).dtype.kind not in "iu":  # the check takes longer than a small tree
+            check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         self._size = int(getattr(self, "n_estimators", 1))
         self.n_members_ = self._fit(values, labels.astype(np.int32), seed_stream(self._seed()))
@@ -197,6 +198,8 @@ def _rehearse(kind: type[TreeClassifier], base: str, n_classes: int, sparse: boo
     X = np.column_stack([y + np.linspace(0, 0.5, len(y))] * 16)
     y[::7] = 0  # boosting reweights only after a mistake
     model.fit(X, y).answer(X)
+    if base == "ET":  # which ranks only a table that is mostly zero
+        model.fit(X * (np.arange(len(y)) % 20 == 0)[:, None], y)
     if sparse and model._keeps_sparse:  # a smaller matrix would be made dense
         wide = csr_array(X)
         wide.resize(len(X), FEW_CELLS // len(X) + 1)

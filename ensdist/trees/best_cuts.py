@@ -153,7 +153,7 @@ def _divide(search: BestCuts, work: Workspace, items: np.ndarray, feature: int) 
     ranks = search.ranks
     bins, lane = ranks.bins[feature // LANES].flat, feature % LANES
     cut = ranks.first_bin[feature] + int64(work.cuts[feature])
-    if search.tactics.bucket_rows <= len(items) < search.tactics.histogram_rows:
+    if len(items) >= search.tactics.bucket_rows:
         n_left, next_bin = divide_by_buckets(search.tallies, ranks, items, work.spare, feature, cut)
     else:
         n_left = partition(bins, LANES, lane, items, work.spare, cut)

@@ -1,23 +1,25 @@
 """The grower: one training set, prepared once for any number of trees."""
 
-from functools import cache
-from typing import cast
+from collections.abc import Callable
+from functools import cache, cached_property, partial
 
 import numpy as np
 
-from ensdist.trees.buckets import Buckets, empty_buckets, group_ranks
+from ensdist.trees.buckets import empty_buckets, group_ranks
 from ensdist.trees.columns import sort_entries
 from ensdist.trees.growth import grow_best, grow_random, grow_sparse
-from ensdist.trees.jit import Floats, Ints
-from ensdist.trees.ranks import Ranks, rank
+from ensdist.trees.jit import Floats, Ints, repeatedly
+from ensdist.trees.ranks import NO_RANKS, rank
 from ensdist.trees.rule import UNLIMITED, Rule
-from ensdist.trees.sample import MAX_TOTAL_COUNT, REGRESSION, Counts, Sample, Weights, weigh
+from ensdist.trees.sample import MAX_TOTAL_COUNT, REGRESSION, Counts, Sample, weigh
 from ensdist.trees.sorted_keys import tag_bits_beside
-from ensdist.trees.tactics import Tactics, choose_tactics
+from ensdist.trees.tactics import Tactics, choose_tactics, is_mostly_zero
 from ensdist.trees.tiles import Masks, SparseRows, Table, count_rows, to_masks
 from ensdist.trees.tree import Tree
 
 _NO_BUCKETS = empty_buckets()
+#: From a sample, the rule, the allowed features and a seed to a tree's arrays.
+_Grow = Callable[..., tuple[np.ndarray, np.ndarray]]
 
 
 class Grower:
@@ -47,11 +49,13 @@ class Grower:
         self._bits = (n_classes - 1).bit_length(), tag_bits or tag_bits_beside(n_rows + 1)
         self._takes_counts = n_rows < MAX_TOTAL_COUNT and self._bits[0] < self._bits[1]
         self._tactics = tactics
-        self._means: dict[type, tuple[Ranks, Buckets, Tactics]] = {}
+        self._kernels: dict[type, _Grow] = {}
         if isinstance(table, SparseRows):
             self._entries, self._takes_counts = sort_entries(table), False
-        elif not rule.random_cuts:
+        elif not rule.random_cuts or tactics or is_mostly_zero(table, n_features):
             self._ranks = rank(table, n_features)
+        else:
+            self._ranks = NO_RANKS
 
     def classify(
         self, labels: Ints, weights: Ints | Floats, seed: int, features: Masks | None = None
@@ -62,34 +66,40 @@ class Grower:
         """
         if self._takes_counts and weights.dtype == np.int32:
             return self._grow(Counts(labels, weights, self.n_classes, *self._bits), seed, features)
-        sample = weigh(labels, np.asarray(weights, float), np.ones(len(labels)), self.n_classes)
+        sample = weigh(labels, np.asarray(weights, float), self._ones, self.n_classes)
         return self._grow(sample, seed, features)
 
     def regress(self, targets: Floats, weights: Floats, seed: int) -> Tree:
         """Grow a weighted least-squares tree."""
-        labels = np.zeros(len(targets), np.int32)
-        return self._grow(weigh(labels, weights, targets, REGRESSION), seed, None)
+        return self._grow(weigh(self._no_labels, weights, targets, REGRESSION), seed, None)
+
+    @cached_property
+    def _ones(self) -> Floats:
+        return np.ones(count_rows(self.table))
+
+    @cached_property
+    def _no_labels(self) -> Ints:
+        return np.zeros(count_rows(self.table), np.int32)
 
     def _grow(self, sample: Sample, seed: int, features: Masks | None) -> Tree:
-        rule, allowed = self.rule, _all(self._n_features) if features is None else features
-        if isinstance(self.table, SparseRows):
-            return Tree(*grow_sparse(self._entries, cast(Weights, sample), rule, allowed, seed))
-        if rule.random_cuts:
-            return Tree(*grow_random(self.table, sample, rule, allowed, seed))
-        means = self._means.get(type(sample)) or self._prepare(sample)
-        return Tree(*grow_best(*means, sample, rule, allowed, seed))
+        kind, allowed = type(sample), _all(self._n_features) if features is None else features
+        grow = self._kernels.get(kind) or self._kernels.setdefault(kind, self._prepare(sample))
+        return Tree(*grow(sample, self.rule, allowed, seed))
 
-    def _prepare(self, sample: Sample) -> tuple[Ranks, Buckets, Tactics]:
-        """What the search for best cuts needs for samples of this kind."""
+    def _prepare(self, sample: Sample) -> _Grow:
+        """The kernel for samples of this kind, with what its search needs."""
+        if isinstance(self.table, SparseRows):
+            return partial(repeatedly(grow_sparse), self._entries)
         ranks, n_features, counted = self._ranks, self._n_features, isinstance(sample, Counts)
         tactics = self._tactics or choose_tactics(
             ranks, n_features, self.rule, sample.n_classes, counted
         )
+        if self.rule.random_cuts:
+            return partial(repeatedly(grow_random), self.table, ranks, tactics.histogram_rows)
         if counted and sample.n_classes == 2 and tactics.bucket_rows < tactics.histogram_rows:
-            means = ranks, group_ranks(ranks, n_features), tactics
-        else:
-            means = ranks, _NO_BUCKETS, tactics._replace(bucket_rows=UNLIMITED)
-        return self._means.setdefault(type(sample), means)
+            return partial(repeatedly(grow_best), ranks, group_ranks(ranks, n_features), tactics)
+        tactics = tactics._replace(bucket_rows=UNLIMITED)
+        return partial(repeatedly(grow_best), ranks, _NO_BUCKETS, tactics)
 
 
 @cache

@@ -41,9 +41,17 @@ def grow_best(
 
 
 @kernel
-def grow_random(tiles: Tiles, sample: Sample, rule: Rule, allowed: Masks, seed: int) -> _Arrays:
-    """The same by random cuts."""
-    search = make_random_cuts(tiles, sample)
+def grow_random(
+    tiles: Tiles,
+    ranks: Ranks,
+    histogram_rows: int,
+    sample: Sample,
+    rule: Rule,
+    allowed: Masks,
+    seed: int,
+) -> _Arrays:
+    """The same by random cuts. The ranks serve only the nodes that have a histogram."""
+    search = make_random_cuts(tiles, ranks, histogram_rows, sample)
     return _make_tree(search, sample, list_items(sample), rule, allowed, len(allowed), seed)
 
 

@@ -5,32 +5,66 @@ inherits it, less the items of the smaller child, so a lopsided split costs only
 Of a sparse feature, only the non-zero values are touched.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ensdist.trees.criterion import LOWERED, NO_CUT, balance, imbalance, score_cut
-from ensdist.trees.jit import Floats, Indices, Matrix, int64, uint32, uint64
-from ensdist.trees.lanes import LANES, add_pair
+from ensdist.trees.jit import Floats, Indices, Singles, int64, uint32, uint64
+from ensdist.trees.lanes import (
+    LANES,
+    add_pair,
+    bits,
+    load_eight,
+    load_eight_pairs,
+    lowest_bit,
+    pick,
+    running_total,
+)
 from ensdist.trees.node import Node
 from ensdist.trees.ranks import Ranks
-from ensdist.trees.routines import allocator, empty, routine
+from ensdist.trees.routines import allocator, empty, generic, routine, version
 from ensdist.trees.sample import Sample, end_of_class, label_of, row_of, sums_of, tag_of
 from ensdist.trees.varying import list_features
 
+_ZEROS = np.zeros(8)
+
 
 class Histogram(NamedTuple):
-    #: By bin, the weight and then each class's amount. Of one or two classes, only the last's.
-    sums: Matrix
+    #: Of one or two classes, a pair for each bin: its weight and the last class's amount. Of more,
+    #: the weights of all bins and then each class's amounts, each `stride` after the one before.
+    sums: Floats
+    #: 0 for pairs.
+    stride: int
     #: By feature, the first and the last bin that is not empty.
     low: Indices
     high: Indices
 
 
+class _OneClass(NamedTuple):
+    """The sums of more than two classes, and where one class's amounts begin."""
+
+    sums: Floats
+    start: int
+
+
 @allocator
 def make_histogram(n_bins: int, n_features: int, n_classes: int) -> Histogram:
-    sums = empty((n_bins, n_classes + 1 if n_classes > 2 else 2), np.float64)
-    return Histogram(sums, empty(n_features, np.uint32), empty(n_features, np.uint32))
+    size = n_bins + 8  # bins are read eight at a time
+    sums = empty(size * (n_classes + 1 if n_classes > 2 else 2), np.float64)
+    low, high = empty(n_features, np.uint32), empty(n_features, np.uint32)
+    return Histogram(sums, size if n_classes > 2 else 0, low, high)
+
+
+@routine
+def _weight(histogram: Histogram, bin_: int) -> float:
+    return histogram.sums[uint64(bin_ if histogram.stride else 2 * bin_)]
+
+
+@routine
+def _amount(histogram: Histogram, bin_: int, label: int) -> float:
+    place = (label + 1) * histogram.stride + bin_ if histogram.stride else 2 * bin_ + 1
+    return histogram.sums[uint64(place)]
 
 
 @routine
@@ -44,116 +78,139 @@ def update(
 ) -> None:
     """Make the histogram the node's, and take the features that are constant out of its masks."""
     features, items, sign = varying[: list_features(node.masks, varying)], sibling, -1.0
-    sums, low, high = histogram
+    sums, stride, low, high = histogram
     if not len(sibling):
-        items, sign, cells = node.items, 1.0, sums.flat
-        for cell in range(sums.size):
-            cells[cell] = 0.0
+        items, sign = node.items, 1.0
+        _clear(sums[:stride] if stride else sums)
+        for label in node.classes:
+            _clear(sums[(label + 1) * stride : (label + 2) * stride])
         for feature in features:
             low[feature], high[feature] = ranks.first_bin[feature], ranks.first_bin[feature + 1] - 1
 
     start = 0
     while start < len(items):
-        stop = end_of_class(sample, items, start)
-        _tally(sums, ranks, sample, items[start:stop], node.masks, features, sign)
-        start = stop
+        own = items[start : end_of_class(sample, items, start)]
+        label, start = label_of(sample, tag_of(own[0])), start + len(own)
+        if stride:
+            _tally(_OneClass(sums, (label + 1) * stride), ranks, sample, own, node, (sign, sign))
+        else:
+            is_last = sample.n_classes != 2 or label == 1
+            _tally(sums, ranks, sample, own, node, (sign, sign * is_last))
 
     for feature in features:
         first, last = low[feature], high[feature]
-        while sums[first, 0] == 0:
+        while _weight(histogram, first) == 0:
             first = low[feature] = uint32(first + 1)
-        while sums[last, 0] == 0:
+        while _weight(histogram, last) == 0:
             last = high[feature] = uint32(last - 1)
         if first == last:
             node.masks[feature // LANES] ^= 1 << feature % LANES
 
 
 @routine
-def _tally(
-    sums: Matrix,
-    ranks: Ranks,
-    sample: Sample,
-    items: np.ndarray,
-    masks: np.ndarray,
-    features: Indices,
-    sign: float,
-) -> None:
-    """Add items of one class to the histogram. A sign of -1 takes them out."""
-    label = label_of(sample, tag_of(items[0]))
-    column = uint32(label + 1 if sample.n_classes > 2 else 1)
-    amount_sign = 0.0 if sample.n_classes == 2 and label == 0 else sign
-    for tile in range(len(masks)):
-        for first in range(0, 0 if ranks.sparse[tile] else LANES, 8):
-            if masks[tile] >> first & 255:
-                bins = ranks.bins[tile].flat
-                for item in items:
-                    weight, amount, _ = sums_of(sample, item)
-                    place = uint64(row_of(item) * LANES + first)
-                    _add_eight(sums, bins, place, column, sign * weight, amount_sign * amount)
+def _clear(sums: Floats) -> None:
+    for i in range(len(sums)):
+        sums[i] = 0.0
 
+
+@routine
+def _tally(
+    sums: Any, ranks: Ranks, sample: Sample, items: np.ndarray, node: Node, signs: tuple
+) -> None:
+    """Add items of one class, with these signs on their weights and on their amounts."""
     # In sparse tiles, all the items go in the bin of zero, and some are moved from there.
     total_weight = total_amount = 0.0
-    for item in items:
-        weight, amount, _ = sums_of(sample, item)
-        change, row = (sign * weight, amount_sign * amount), row_of(item)
+    for i in range(len(items) if len(ranks.entries) else 0):
+        weight, amount, _ = sums_of(sample, items[i])
+        change, row = (signs[0] * weight, signs[1] * amount), row_of(items[i])
         total_weight, total_amount = total_weight + change[0], total_amount + change[1]
-        if len(ranks.entries):
-            for entry in range(ranks.first_entry[row], ranks.first_entry[row + 1]):
-                bin_, zero_bin = (
-                    ranks.entries[uint32(entry), 0],
-                    ranks.entries[uint32(entry), 1],
-                )
-                _add(sums, bin_, column, change[0], change[1])
-                _add(sums, zero_bin, column, -change[0], -change[1])
-    for feature in features:
-        if ranks.sparse[feature // LANES]:
-            zero_bin = uint32(ranks.bins[feature // LANES, -1, feature % LANES])
-            _add(sums, zero_bin, column, total_weight, total_amount)
+        for entry in range(ranks.first_entry[row], ranks.first_entry[row + 1]):
+            _add(sums, ranks.entries[uint32(entry), 0], change[0], change[1])
+            _add(sums, ranks.entries[uint32(entry), 1], -change[0], -change[1])
+
+    zeros = (ranks.bins.shape[1] - 1) * LANES
+    for tile in range(len(node.masks)):
+        bins = ranks.bins[tile].flat
+        for first in range(0, LANES, 8):
+            if not node.masks[tile] >> first & 255:
+                continue
+            if ranks.sparse[tile] and len(ranks.entries):
+                _add_eight(sums, bins, uint64(zeros + first), total_weight, total_amount)
+                continue
+            for i in range(len(items)):
+                weight, amount, _ = sums_of(sample, items[i])
+                place = uint64(row_of(items[i]) * LANES + first)
+                _add_eight(sums, bins, place, signs[0] * weight, signs[1] * amount)
 
 
 @routine
-def _add_eight(
-    sums: Matrix, bins: np.ndarray, place: int, column: int, weight: float, amount: float
-) -> None:
+def _add_eight(sums: Any, bins: np.ndarray, place: int, weight: float, amount: float) -> None:
     for lane in range(8):
-        _add(sums, uint32(bins[place + uint64(lane)]), column, weight, amount)
+        _add(sums, uint32(bins[place + uint64(lane)]), weight, amount)
+
+
+@generic
+def _add(sums: Any, bin_: int, weight: float, amount: float) -> None:
+    """Add to a bin's weight and to its amount."""
+
+
+@version(_add, np.ndarray)
+def _add_to_pair(sums: Floats, bin_: int, weight: float, amount: float) -> None:
+    add_pair(sums, bin_, weight, amount)
+
+
+@version(_add, _OneClass)
+def _add_to_class(own: _OneClass, bin_: int, weight: float, amount: float) -> None:
+    own.sums[bin_] += weight
+    own.sums[uint64(own.start + bin_)] += amount
 
 
 @routine
-def _add(sums: Matrix, bin_: int, column: int, weight: float, amount: float) -> None:
-    if sums.shape[1] == 2:
-        add_pair(sums, bin_, weight, amount)
-    else:
-        sums[bin_, 0] += weight
-        sums[bin_, column] += amount
+def score_at(
+    histogram: Histogram, levels: Singles, node: Node, left: Floats, feature: int, cut: float
+) -> float:
+    """The score of one cut. It counts from the top, where counts have few distinct values."""
+    left_weight = 0.0
+    for target in node.targets:
+        bin_, left_weight, left_sum = histogram.high[feature], node.weight, node.totals[target]
+        while levels[bin_] > cut:
+            left_weight -= _weight(histogram, bin_)
+            left_sum -= _amount(histogram, bin_, target)
+            bin_ = uint32(bin_ - 1)
+        left[target] = left_sum
+    return score_cut(node, left, left_weight)
 
 
 @routine
 def best_bin(histogram: Histogram, node: Node, left: Floats, feature: int, to_beat: float) -> tuple:
-    """A feature's best score, unless it is below `to_beat`, and the last bin left of that cut."""
-    sums, low, high = histogram.sums, histogram.low[feature], histogram.high[feature]
-    best, chosen, left_weight = NO_CUT, int64(low), 0.0
-    if len(node.targets) == 1:
-        column = uint32(node.targets[0] + 1 if sums.shape[1] > 2 else 1)
-        total, left_sum, bar = node.totals[node.targets[0]], 0.0, to_beat * LOWERED
-        for bin_ in range(int64(low), int64(high)):
-            left_weight += sums[bin_, 0]
-            left_sum += sums[bin_, column]
-            above = imbalance(left_sum, left_weight, total, node.weight)
-            below = balance(left_weight, node.weight)
-            if above > bar * below and above / below > best:
-                best, chosen = above / below, bin_
-                bar = best * LOWERED
-        return best, chosen
+    """A feature's best score, unless it is below `to_beat`, and the last bin left of that cut.
 
+    Eight cuts are scored at once. The sums are exact, so the order of adding them does not matter.
+    """
+    sums, stride = histogram.sums, histogram.stride
+    low, high = int64(histogram.low[feature]), int64(histogram.high[feature])
+    best, chosen, bar, left_weight = NO_CUT, low, to_beat * LOWERED, 0.0
     for target in node.targets:
         left[target] = 0.0
-    for bin_ in range(int64(low), int64(high)):
-        if sums[bin_, 0]:
-            left_weight += sums[bin_, 0]
-            for target in node.targets:
-                left[target] += sums[bin_, target + 1]
-            score = score_cut(node, left, left_weight)
+    for start in range(low, high, 8):
+        if stride:
+            weights = amounts = load_eight(sums, start)
+        else:
+            weights, amounts = load_eight_pairs(sums, 2 * start)
+        weights, above = running_total(weights) + left_weight, load_eight(_ZEROS, 0)
+        below, left_weight = balance(weights, above + node.weight), pick(weights, 7)
+        for target in node.targets:
+            if stride:
+                amounts = load_eight(sums, (target + 1) * stride + start)
+            own = running_total(amounts)
+            above += imbalance(own + left[target], weights, node.totals[target], node.weight)
+            left[target] += pick(own, 7)
+        hopeful = bits(above > below * bar) & ((1 << min(high - start, 8)) - 1)
+        while hopeful:
+            lane = lowest_bit(hopeful)
+            score = pick(above, lane) / pick(below, lane)
             if score > best:
-                best, chosen = score, bin_
+                best, chosen = score, start + lane
+                bar = max(bar, best * LOWERED)
+            hopeful &= hopeful - 1
     return best, chosen

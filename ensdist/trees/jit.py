@@ -66,14 +66,16 @@ class _Kernel:
         function.__qualname__ = f"{function.__name__}_{_DIGEST}"
         self.dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
         self.__doc__ = function.__doc__
+        #: The compiled code of each version, which takes its arguments' types on trust.
+        self.entries: dict[tuple[type, ...], Callable[..., Any]] = {}
 
     def __call__(self, *args: Any) -> Any:
-        if (
-            self.pending
-            and (version := tuple([type(args[i]) for i in self.unions])) in self.pending
-        ):
+        if self.pending and (version := self.version_for(args)) in self.pending:
             self.compile(version)
         return self.dispatcher(*args)
+
+    def version_for(self, args: tuple) -> tuple[type, ...]:
+        return tuple([type(args[place]) for place in self.unions])
 
     def compile(self, version: tuple[type, ...]) -> None:
         """Compile one version of the kernel, or load it from the cache."""
@@ -84,7 +86,8 @@ class _Kernel:
                 self.dispatcher.enable_caching()
                 _remove_outdated(folder)
             self.dispatcher.disable_compile(False)
-            self.dispatcher.compile(tuple(map(_numba_type, self.pending[version])))
+            signature = tuple(map(_numba_type, self.pending[version]))
+            self.entries[version] = self.dispatcher.compile(signature)
             self.dispatcher.disable_compile()
             del self.pending[version]
 
@@ -105,6 +108,24 @@ def kernel(function: Function) -> Function:
     """Declare a kernel. It is compiled when it is first called."""
     _kernels.append(_Kernel(function))
     return cast(Function, _kernels[-1])
+
+
+def repeatedly(function: Function) -> Function:
+    """A kernel for many calls with arguments of the same types, which only the first call checks.
+
+    On a small table, Numba's check takes a third as long as growing a tree.
+    """
+    entry = None
+
+    def call(*args: Any) -> Any:
+        nonlocal entry
+        if entry:
+            return entry(*args)
+        result, compiled = function(*args), cast(_Kernel, function)
+        entry = compiled.entries[compiled.version_for(args)]
+        return result
+
+    return cast(Function, call)
 
 
 def compile_kernels() -> None:

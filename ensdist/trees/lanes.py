@@ -83,6 +83,35 @@ load_eight = _loader(8)
 
 
 @intrinsic
+def load_eight_pairs(_: Any, array: Any, index: Any) -> Any:
+    """The first and the second numbers of the eight pairs from `array[index]` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args, _LanesType(array.dtype, 16))
+        pairs = builder.load(address, align=1)
+        sides = [_shuffle(builder, pairs, pairs, [*range(side, 16, 2)]) for side in (0, 1)]
+        return context.make_tuple(builder, signature.return_type, sides)
+
+    return types.UniTuple(_LanesType(array.dtype, 8), 2)(array, index), emit
+
+
+@intrinsic
+def running_total(_: Any, lanes: Any) -> Any:
+    """As `numpy.cumsum` of floats, but added in another order."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        totals, width = args[0], lanes.width
+        for step in (2**power for power in range(width.bit_length() - 1)):
+            shifted = _shuffle(
+                builder, totals.type(None), totals, [*range(width - step, 2 * width - step)]
+            )
+            totals = builder.fadd(totals, shifted)
+        return totals
+
+    return lanes(lanes), emit
+
+
+@intrinsic
 def store(_: Any, array: Any, index: Any, values: Any) -> Any:
     """Write lanes, or copies of a scalar, where `load` reads them."""
     lanes = _LanesType(array.dtype)
@@ -95,19 +124,19 @@ def store(_: Any, array: Any, index: Any, values: Any) -> Any:
 
 
 @intrinsic
-def add_pair(_: Any, matrix: Any, row: Any, first: Any, second: Any) -> Any:
-    """`matrix[row] += first, second` for a matrix of two columns of doubles, in one addition."""
+def add_pair(_: Any, array: Any, number: Any, first: Any, second: Any) -> Any:
+    """Add to the pair of doubles at `array[2 * number]`, in one addition."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         pair = ir.VectorType(ir.DoubleType(), 2)(ir.Undefined)
         for lane, value in enumerate(args[2:]):
             pair = builder.insert_element(pair, value, ir.IntType(32)(lane))
-        data = context.make_array(matrix)(context, builder, args[0]).data
-        index = context.cast(builder, args[1], row, types.intp)
+        data = context.make_array(array)(context, builder, args[0]).data
+        index = context.cast(builder, args[1], number, types.intp)
         place = builder.gep(builder.bitcast(data, pair.type.as_pointer()), [index])
         builder.store(builder.fadd(builder.load(place, align=1), pair), place, align=1)
 
-    return types.void(matrix, row, types.float64, types.float64), emit
+    return types.void(array, number, types.float64, types.float64), emit
 
 
 @intrinsic
@@ -145,7 +174,7 @@ def bits(_: Any, mask: Any) -> Any:
     """The outcome of a comparison as an integer, with lane 0 in the lowest bit."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.zext(builder.bitcast(args[0], ir.IntType(LANES)), ir.IntType(64))
+        return builder.zext(builder.bitcast(args[0], ir.IntType(mask.width)), ir.IntType(64))
 
     return types.int64(mask), emit
 

@@ -7,11 +7,13 @@ import numpy as np
 from ensdist.trees.choice import choose_by_tiles, choose_in_order
 from ensdist.trees.criterion import NO_CUT, balance, imbalance
 from ensdist.trees.draws import uniform, uniform_lanes
+from ensdist.trees.histogram import Histogram, make_histogram, score_at, update
 from ensdist.trees.jit import Indices, float32, int64
 from ensdist.trees.lanes import LANES, Lanes, convert, flags, load, spread, store, where
 from ensdist.trees.node import Node
+from ensdist.trees.ranks import Ranks
 from ensdist.trees.routines import allocator, empty, generic, routine, version
-from ensdist.trees.rule import Rule
+from ensdist.trees.rule import UNLIMITED, Rule
 from ensdist.trees.sample import (
     REGRESSION,
     Counts,
@@ -28,6 +30,10 @@ from ensdist.trees.workspace import Workspace
 
 class RandomCuts(NamedTuple):
     tiles: Tiles
+    #: Nodes of at least `histogram_rows` items are searched through the histogram instead.
+    ranks: Ranks
+    histogram_rows: int
+    histogram: Histogram
     #: By class and lane, the amount to the left of the cut.
     left: np.ndarray
     #: By tile, the least and the greatest values that the survey saw, and its steps.
@@ -36,10 +42,13 @@ class RandomCuts(NamedTuple):
 
 
 @allocator
-def make_random_cuts(tiles: Tiles, sample: Sample) -> RandomCuts:
+def make_random_cuts(tiles: Tiles, ranks: Ranks, histogram_rows: int, sample: Sample) -> RandomCuts:
+    n_bins = len(ranks.levels) if histogram_rows < UNLIMITED else 0
+    histogram = make_histogram(n_bins, len(ranks.first_bin), sample.n_classes)
     left = empty((sample.n_classes + 1, LANES), _type_of_sums(sample))
     ranges = empty((2 * len(tiles), LANES), np.float32)
-    return RandomCuts(tiles, left, ranges, empty(len(tiles), np.uint32))
+    steps = empty(len(tiles), np.uint32)
+    return RandomCuts(tiles, ranks, histogram_rows, histogram, left, ranges, steps)
 
 
 @generic
@@ -117,8 +126,13 @@ def _score_features(
     features: Indices,
     to_beat: float,
 ) -> None:
-    tile = int64(features[0] // LANES)
-    if work.pending[tile]:
+    feature, tile = features[0], int64(features[0] // LANES)
+    if len(node.items) >= search.histogram_rows:
+        levels, histogram = search.ranks.levels, search.histogram
+        lowest, highest = levels[histogram.low[feature]], levels[histogram.high[feature]]
+        cut = work.cuts[feature] = random_cut(lowest, highest, node.cut_seed, feature)
+        work.scores[feature] = score_at(histogram, levels, node, work.left, feature, cut)
+    elif work.pending[tile]:
         score_tile(search, sample, work, node, tile, to_beat)
         work.pending[tile] = 0
 
@@ -127,6 +141,9 @@ def _score_features(
 def _survey(
     search: RandomCuts, sample: Sample, work: Workspace, node: Node, sibling: np.ndarray
 ) -> int:
+    if len(node.items) >= search.histogram_rows:
+        update(search.histogram, search.ranks, sample, node, sibling, work.varying)
+        return list_features(node.masks, work.varying)
     for tile in range(len(node.masks)):
         found = find_varying(search.tiles[tile], node.items, node.masks[tile])
         node.masks[tile], lowest, highest, search.steps[tile] = found
@@ -139,7 +156,7 @@ def _survey(
 def _choose(
     search: RandomCuts, sample: Sample, work: Workspace, node: Node, rule: Rule, n_varying: int
 ) -> int:
-    if n_varying <= rule.max_tries:
+    if n_varying <= rule.max_tries and len(node.items) < search.histogram_rows:
         return choose_by_tiles(search, sample, work, node, n_varying)
     return int64(choose_in_order(search, sample, work, node, n_varying, rule.max_tries, 1))
 

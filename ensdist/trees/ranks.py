@@ -53,6 +53,16 @@ class Ranks(NamedTuple):
     first_entry: Indices
 
 
+NO_RANKS = Ranks(
+    bins=np.zeros((0, 1, LANES), np.int32),
+    first_bin=np.zeros(0, np.int32),
+    levels=np.zeros(0, np.float32),
+    sparse=np.zeros(0, bool),
+    entries=np.zeros((0, 2), np.uint32),
+    first_entry=np.zeros(0, np.uint32),
+)
+
+
 def rank(tiles: Tiles, n_features: int) -> Ranks:
     """Rank every feature, the spare lanes too. Of sparse tiles, only non-zero values are sorted."""
     return _rank(tiles, n_features, aligned((len(tiles), tiles.shape[1] + 1, LANES), np.int32))

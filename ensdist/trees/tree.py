@@ -1,10 +1,11 @@
 """A grown tree, and the way from a row to its leaf."""
 
+from collections.abc import Callable
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ensdist.trees.jit import Ints, Matrix, array_of, float32, kernel, uint32
+from ensdist.trees.jit import Ints, Matrix, array_of, float32, kernel, repeatedly, uint32
 from ensdist.trees.lanes import LANES
 from ensdist.trees.routines import empty, generic, version, zeros
 from ensdist.trees.tiles import SparseRows, Table, Tiles, count_rows
@@ -29,11 +30,11 @@ class Tree(NamedTuple):
 
     def poll(self, table: Table, total: Matrix) -> Ints:
         """`vote`, while adding each row's class frequencies to `total`."""
-        return _poll(table, self.splits, self.shares, total)
+        return _POLLS[type(table)](table, self.splits, self.shares, total)
 
     def vote(self, table: Table) -> Ints:
         """The most frequent class in each row's leaf, the first on a tie."""
-        return _poll(table, self.splits, self.shares, _NO_TOTAL)
+        return self.poll(table, _NO_TOTAL)
 
     def predict(self, table: Table) -> np.ndarray:
         """The mean of each row's leaf in a regression tree."""
@@ -55,6 +56,11 @@ def _poll(table: Table, splits: _Splits, shares: _Shares, total: Matrix) -> Ints
                 each = shares[uint32(leaf + i)]
                 total[row, each.label] += each.share
     return reached
+
+
+_POLLS: dict[type, Callable[..., Ints]] = {
+    kind: repeatedly(_poll) for kind in (np.ndarray, SparseRows)
+}
 
 
 @generic

@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from ensdist.trees.draws import draw_weighted
 from ensdist.trees.grower import Grower
+from ensdist.trees.jit import repeatedly
 from ensdist.trees.rule import UNLIMITED, Rule
 from ensdist.trees.tactics import Tactics
 from ensdist.trees.tiles import to_masks, to_sparse_rows, to_tiles
@@ -37,7 +39,7 @@ def make_grower(X, *args, **options):
 
 
 def every_grower(X, rule, n_classes=2):
-    for tactics in TACTICS[:1] if rule.random_cuts else TACTICS:
+    for tactics in TACTICS[:3] if rule.random_cuts else TACTICS:
         yield make_grower(X, rule, n_classes, tactics)
     # With one bit for a count, a row that was drawn twice is two items. With none, it is weighted.
     for count_bits in (1, 0):
@@ -224,3 +226,11 @@ def test_the_seed_breaks_ties_between_features_evenly():
     labels = np.array([0, 1], np.int32)
     roots = [grower.classify(labels, np.ones(2), seed).splits["feature"][1] for seed in range(2000)]
     np.testing.assert_allclose(np.bincount(roots), np.full(10, 200), atol=50)
+
+
+def test_a_repeated_kernel_checks_its_first_call_and_then_answers_the_same():
+    draw, weights = repeatedly(draw_weighted), np.arange(1.0, 9.0)
+    with pytest.raises(TypeError):
+        draw(weights.astype(np.int64), 0)
+    for seed in range(3):
+        assert draw(weights, seed).tolist() == draw_weighted(weights, seed).tolist()
