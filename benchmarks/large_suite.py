@@ -23,8 +23,8 @@ from benchmarks.paper_run import measure
 BOUND = 1e9
 DENSE = """
 datasets = ["tables"]
-methods = ["Majority", { name = "NB", estimator = "sklearn.naive_bayes:GaussianNB" }]
-protocol = { scheme = "nested", repeats = 1, folds = 2 }
+methods = ["RF", { name = "NB", estimator = "sklearn.naive_bayes:GaussianNB" }]
+protocol = { scheme = "nested", repeats = 1, folds = 2, trees = 2 }
 """
 SPARSE = """
 datasets = ["words.svm"]
