@@ -5,6 +5,7 @@ from functools import cached_property
 
 from ensdist.decision.predictions import OutOfFold
 from ensdist.decision.thresholds import AIMS
+from ensdist.decision.wording import HOW_TO_GET_PREDICTIONS
 from ensdist.errors import InputError
 from ensdist.metrics.table import METRICS
 from ensdist.phrases import listing
@@ -67,8 +68,7 @@ class Depth:
         if lacking := [name for name in selected if name not in self.available.methods]:
             notes.append(
                 f"The store lacks predictions of {listing(lacking, most=6)} for some or all of "
-                f"{self.available.dataset}. Unfinished and reused methods get them when they are "
-                "run in this store."
+                f"{self.available.dataset}. {HOW_TO_GET_PREDICTIONS}"
             )
         return notes
 

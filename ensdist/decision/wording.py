@@ -5,6 +5,11 @@ import pandas as pd
 
 from ensdist.decision.counts import RATES
 
+HOW_TO_GET_PREDICTIONS = (
+    "To compute those of a method that was reused or shipped, list it under the study's `methods` "
+    "and run with --rerun-stale."
+)
+
 
 def count_text(rows: float) -> str:
     """A mean number of rows.

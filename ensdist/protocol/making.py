@@ -15,6 +15,8 @@ from ensdist.protocol.periods import forward_splits
 from ensdist.protocol.settings import Protocol
 from ensdist.protocol.splits import Role, Splits
 
+#: How the sentence on rare classes ends, which comes before that on the splits.
+LEFT_OUT = "were left out, as too few to split."
 _MAX_ROLES = 500_000_000
 
 Roles = NDArray[np.int8]
@@ -48,7 +50,7 @@ def make_splits(data: Labelled, protocol: Protocol) -> Splits:
         splits = replace(splits, warnings=tuple(_check_classes(data, data.given, splits)))
     if not data.left_out:
         return splits
-    left_out = f"The rows of class {_listed(data.left_out)} were left out, as too few to split."
+    left_out = f"The rows of class {_listed(data.left_out)} {LEFT_OUT}"
     return replace(splits, sentence=f"{left_out} {splits.sentence}")
 
 

@@ -7,6 +7,7 @@ from typing import TypeVar
 from ensdist.algorithms import ALGORITHMS, Algorithm
 from ensdist.metrics import METRICS
 from ensdist.phrases import count, listing
+from ensdist.protocol import LEFT_OUT
 from ensdist.stats import Scores
 from ensdist.stats.flaws import filtered
 from ensdist.stats.splits import identities_of
@@ -17,7 +18,7 @@ from ensdist.tables.tuning import describe_space
 
 Key = TypeVar("Key", bound=Hashable)
 
-_ALL = 1000
+_FEW, _ALL = 5, 1000
 
 
 def describe_protocol(scores: Scores) -> Iterator[str]:
@@ -45,7 +46,9 @@ def _splits(manifest: Manifest, scores: Scores) -> Iterator[str]:
             continue
         repeats = has_run.columns[has_run.loc[name]]
         used = [same for (repeat, _), same in identities_of(splits).items() if repeat in repeats]
-        sentences[name] = splits.sentence
+        rare, _, sentences[name] = splits.sentence.rpartition(f"{LEFT_OUT} ")
+        if rare:
+            yield f"In {name}, {rare[0].lower()}{rare[1:]}{LEFT_OUT}"
         if len(repeats) > 1 and len(set(used)) < len(used):
             sentences[name] += (
                 f" This was run {len(repeats)} times, which gave "
@@ -54,8 +57,10 @@ def _splits(manifest: Manifest, scores: Scores) -> Iterator[str]:
         elif splits.kind == "folds":
             times = "once" if len(repeats) == 1 else f"{len(repeats)} times"
             sentences[name] += f" This was done {times}."
-    for sentence, names in _alike(sentences).items():
-        yield f"For {_some(names, manifest)}: {sentence[:1].lower()}{sentence[1:]}"
+    for sentence, names in sorted(_alike(sentences).items(), key=lambda each: len(each[1])):
+        is_rest = max(_FEW, len(sentences) / 2) < len(names) < len(sentences)
+        which = f"the other {len(names)} datasets" if is_rest else _some(names, manifest)
+        yield f"For {which}: {sentence[:1].lower()}{sentence[1:]}"
     yield f"All methods had the same splits (seed {manifest.settings.seed})."
 
 

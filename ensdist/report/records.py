@@ -4,7 +4,8 @@ import sys
 from importlib.metadata import version
 
 from ensdist import __version__, stats
-from ensdist.phrases import count
+from ensdist.decision.wording import HOW_TO_GET_PREDICTIONS
+from ensdist.phrases import count, listing
 from ensdist.plots import cost, diversity, probabilities
 from ensdist.plots.palette import method_styles
 from ensdist.report.contents import Contents
@@ -39,6 +40,9 @@ def reliability(analysis: Contents) -> Blocks:
         "With two classes, the probability is that of the positive class. With more, it is that "
         "of the likeliest class, and the frequency is how often that class is right."
     )
+    shown = set(curves.index.get_level_values("method"))
+    if lacking := [name for name in analysis.scores.methods if name not in shown]:
+        yield f"The store lacks predictions of {listing(lacking, most=6)}. {HOW_TO_GET_PREDICTIONS}"
     styles = method_styles(analysis.grid)
     yield Exhibit("reliability", probabilities.reliability(curves, styles=styles))
 

@@ -20,6 +20,7 @@ from ensdist.store.manifest import Manifest
 from ensdist.store.parts import Content, Part, Place
 from ensdist.store.snapshot import Snapshot, reading
 from ensdist.store.translating import moved, same_metric, translated_values
+from ensdist.store.trials import join_curves
 from ensdist.store.writer import Writer
 
 
@@ -136,9 +137,13 @@ class _Copier:
         for method, places in self._by_method(done).items():
             if not predictions:
                 yield Part(kind="omitted", method=method, trials=places), b""
+            curves = []
             for part, content in self._source.copies(method, places):
-                if predictions or part.kind == "curves":
+                if part.kind == "curves":
+                    curves.append((part, content))
+                elif predictions:
                     yield part, content
+            yield from join_curves(curves)
 
     @cached_property
     def _values(self) -> Blocks:

@@ -1,7 +1,7 @@
 """A method's predictions and size curves, to and from the parts that hold them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -89,3 +89,19 @@ def encode_curves(
     arrays = {"points": points, "calibrations": calibrations, "metrics": metrics, "values": values}
     arrays["codes"] = [metric_code.get(metric, "") for metric in metrics]
     yield Part(kind="curves", method=method, trials=list(trials)), encode(arrays)
+
+
+def join_curves(contents: Iterable[Content]) -> Iterator[Content]:
+    """One method's curves in as few parts as can be. A long run leaves one for every few trials."""
+    alike = defaultdict(list)
+    for part, content in contents:
+        arrays = decode(content)
+        counts = [(repeat, fold) in part.trials for repeat, fold, _ in arrays["points"].tolist()]
+        own = {name: arrays.pop(name)[counts] for name in ("points", "values")}
+        alike[tuple((name, *axis) for name, axis in arrays.items())].append((part, own))
+    for axes, group in alike.items():
+        parts, owns = zip(*group, strict=True)
+        joined = {name: np.concatenate([own[name] for own in owns]) for name in owns[0]}
+        trials = [place for part in parts for place in part.trials]
+        content = encode(joined | {name: labels for name, *labels in axes})
+        yield Part(kind="curves", method=parts[0].method, trials=trials), content

@@ -41,6 +41,12 @@ class Baselines:
             )
         return entries
 
+    def with_filter(self, spec: DatasetSpec) -> DatasetSpec:
+        """A dataset that is listed without `max_features` takes the one that it has here."""
+        record = self.manifest.datasets.get(spec.name)
+        kept = record.entry.get("max_features") if record and spec.max_features is None else None
+        return spec if kept is None else spec.model_copy(update={"max_features": kept})
+
 
 def find_baselines(given: StoreLike, folder: Path) -> Baselines:
     if not isinstance(given, str | os.PathLike):

@@ -104,6 +104,8 @@ class Study:
             _CALIBRATIONS[self._protocol.scheme] if calibrations is None else calibrations
         )
         self._datasets = dataset_specs(datasets, self._folder)
+        if self._baselines:
+            self._datasets = [*map(self._baselines.with_filter, self._datasets)]
         self._method_specs = method_specs(["paper"] if methods is None else methods)
         self._metric_entries = metric_entries(metrics)
         if self._n_trials > MAX_TRIALS:

@@ -12,6 +12,7 @@ from ensdist.store import NoPredictionsError, has_predictions, open_splits, read
 from ensdist.store.copying import copy_results
 from ensdist.store.location import locate
 from ensdist.store.merging import merge, pack
+from ensdist.store.parts import Parts
 from ensdist.store.verifying import verify
 from ensdist.store.writer import Writer
 from tests.store.conftest import (
@@ -156,3 +157,14 @@ def test_scores_without_predictions_keep_their_splits_and_say_how_to_get_them(tm
     xr.testing.assert_identical(timeless(cube), timeless(expected))
     assert [has_predictions(mine, "iris", name) for name in ("Leaning", "Tuned")] == [True, False]
     assert verify(mine) == []
+
+
+def test_curves_that_were_written_in_pieces_are_joined_and_read_the_same(tmp_path):
+    store, out = tmp_path / "grown.zarr", tmp_path / "out.zarr"
+    for repeats in (1, 2, 3):
+        protocol = {"scheme": "nested", "repeats": repeats, "folds": 2, "trees": 4, "sizes": [1, 2]}
+        run(ensdist.Study(["iris"], ["RF"], protocol=protocol), store)
+    merge([store], out)
+    xr.testing.assert_identical(ensdist.open_curves(out), ensdist.open_curves(store))
+    before, after = (len(Parts(locate(each), 0).of("curves", "RF")) for each in (store, out))
+    assert before >= 3 and after == 1
