@@ -1,8 +1,8 @@
 """Run the whole paper as a user would, and measure what the runner adds to the fits.
 
-    python benchmarks/paper_run.py STORE [--workers 2] [--ship]
+    python benchmarks/paper_run.py STORE [--workers 2]
 
-STORE must not exist. `--ship` then copies its scores into the package as `paper-results`.
+STORE must not exist.
 """
 
 import argparse
@@ -15,10 +15,7 @@ from pathlib import Path
 import psutil
 
 import ensdist
-from ensdist.paper import PRESETS
 from ensdist.store import read_searches
-from ensdist.store.location import SHIPPED
-from ensdist.store.merging import pack
 from ensdist.trees import compile_kernels
 
 
@@ -50,7 +47,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", type=Path)
     parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--ship", action="store_true")
     args = parser.parse_args()
     if args.store.exists():
         parser.error(f"{args.store} exists, and a resumed run would measure nothing")
@@ -67,9 +63,6 @@ def main() -> None:
     print(f"wall x workers / fits: {wall * args.workers / (trials + tuning):.3f}")
     print(f"peak memory: worker {worker_peak / 1e6:.0f} MB, driver {driver_peak / 1e6:.0f} MB")
     print(f"store: {len(files)} files, {sum(path.stat().st_size for path in files) / 1e6:.0f} MB")
-    if args.ship:
-        study = PRESETS["paper"].read_text()
-        pack([args.store], SHIPPED["paper-results"], predictions=False, study_file=study)
 
 
 if __name__ == "__main__":
