@@ -35,7 +35,7 @@ def explore(
 ) -> None:
     """Explore a store in the browser, also while its study runs.
 
-    STORE is a folder, an s3:// address, or paper-results. It is only read.
+    STORE is a folder, an s3:// address, uci-results or paper-results. It is only read.
     """
     from ensdist.explorer.server import serve
 

@@ -20,7 +20,9 @@ RECORDS = "records/files"
 #: In a zip file, the study that remakes it.
 STUDY_FILE = f"{RECORDS}/study.toml"
 #: The stores that come with the package, by the names that stand for them.
-SHIPPED = {"paper-results": Path(__file__).with_name("paper-results.zip")}
+SHIPPED = {
+    name: Path(__file__).with_name(f"{name}.zip") for name in ("paper-results", "uci-results")
+}
 
 
 def locate(store: StoreLike) -> "Location":

@@ -58,7 +58,7 @@ def open_cube(store: StoreLike) -> xr.Dataset:
     Parameters
     ----------
     store
-        A folder, a zip file, an `s3://` address, or "paper-results" for the shipped reproduction.
+        A folder, a zip file, an `s3://` address, or a shipped one: "uci-results", "paper-results".
 
     Returns
     -------
