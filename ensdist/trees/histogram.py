@@ -128,25 +128,25 @@ def _tally(
             _add(sums, ranks.entries[uint32(entry), 0], change[0], change[1])
             _add(sums, ranks.entries[uint32(entry), 1], -change[0], -change[1])
 
-    zeros = (ranks.bins.shape[1] - 1) * LANES
     for tile in range(len(node.masks)):
-        bins = ranks.bins[tile].flat
+        bins = ranks.bins[tile]
         for first in range(0, LANES, 8):
             if not node.masks[tile] >> first & 255:
                 continue
             if ranks.sparse[tile] and len(ranks.entries):
-                _add_eight(sums, bins, uint64(zeros + first), total_weight, total_amount)
+                _add_eight(sums, bins[-1], first, total_weight, total_amount)
                 continue
             for i in range(len(items)):
                 weight, amount, _ = sums_of(sample, items[i])
-                place = uint64(row_of(items[i]) * LANES + first)
-                _add_eight(sums, bins, place, signs[0] * weight, signs[1] * amount)
+                own = bins[row_of(items[i])]
+                _add_eight(sums, own, first, signs[0] * weight, signs[1] * amount)
 
 
 @routine
-def _add_eight(sums: Any, bins: np.ndarray, place: int, weight: float, amount: float) -> None:
+def _add_eight(sums: Any, bins: np.ndarray, first: int, weight: float, amount: float) -> None:
+    eight = load_eight(bins, first)
     for lane in range(8):
-        _add(sums, uint32(bins[place + uint64(lane)]), weight, amount)
+        _add(sums, uint32(pick(eight, lane)), weight, amount)
 
 
 @generic
@@ -190,8 +190,8 @@ def best_bin(histogram: Histogram, node: Node, left: Floats, feature: int, to_be
     sums, stride = histogram.sums, histogram.stride
     low, high = int64(histogram.low[feature]), int64(histogram.high[feature])
     best, chosen, bar, left_weight = NO_CUT, low, to_beat * LOWERED, 0.0
-    for target in node.targets:
-        left[target] = 0.0
+    for k in range(len(node.targets)):
+        left[k] = 0.0
     for start in range(low, high, 8):
         if stride:
             weights = amounts = load_eight(sums, start)
@@ -199,12 +199,13 @@ def best_bin(histogram: Histogram, node: Node, left: Floats, feature: int, to_be
             weights, amounts = load_eight_pairs(sums, 2 * start)
         weights, above = running_total(weights) + left_weight, load_eight(_ZEROS, 0)
         below, left_weight = balance(weights, above + node.weight), pick(weights, 7)
-        for target in node.targets:
+        for k in range(len(node.targets)):
+            target = node.targets[k]
             if stride:
                 amounts = load_eight(sums, (target + 1) * stride + start)
             own = running_total(amounts)
-            above += imbalance(own + left[target], weights, node.totals[target], node.weight)
-            left[target] += pick(own, 7)
+            above += imbalance(own + left[k], weights, node.totals[target], node.weight)
+            left[k] += pick(own, 7)
         hopeful = bits(above > below * bar) & ((1 << min(high - start, 8)) - 1)
         while hopeful:
             lane = lowest_bit(hopeful)

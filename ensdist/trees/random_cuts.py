@@ -1,27 +1,21 @@
 """The search for the random cuts of an extremely randomised tree, a tile at a time."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ensdist.trees.choice import choose_by_tiles, choose_in_order
-from ensdist.trees.criterion import NO_CUT, balance, imbalance
+from ensdist.trees.criterion import NO_CUT
 from ensdist.trees.draws import uniform, uniform_lanes
 from ensdist.trees.histogram import Histogram, make_histogram, score_at, update
 from ensdist.trees.jit import Indices, float32, int64
-from ensdist.trees.lanes import LANES, Lanes, convert, flags, load, spread, store, where
+from ensdist.trees.lanes import LANES, Lanes, convert, flags, load, store, where
 from ensdist.trees.node import Node
+from ensdist.trees.passes import make_amounts, score_pass
 from ensdist.trees.ranks import Ranks
-from ensdist.trees.routines import allocator, empty, generic, routine, version
+from ensdist.trees.routines import allocator, empty, routine, version
 from ensdist.trees.rule import UNLIMITED, Rule
-from ensdist.trees.sample import (
-    REGRESSION,
-    Counts,
-    Sample,
-    Weights,
-    row_of,
-    sums_of,
-)
+from ensdist.trees.sample import Sample
 from ensdist.trees.search import choose, divide, partition, score_features, score_tile, survey
 from ensdist.trees.tiles import Tiles
 from ensdist.trees.varying import find_varying, list_features, widen
@@ -45,25 +39,9 @@ class RandomCuts(NamedTuple):
 def make_random_cuts(tiles: Tiles, ranks: Ranks, histogram_rows: int, sample: Sample) -> RandomCuts:
     n_bins = len(ranks.levels) if histogram_rows < UNLIMITED else 0
     histogram = make_histogram(n_bins, len(ranks.first_bin), sample.n_classes)
-    left = empty((sample.n_classes + 1, LANES), _type_of_sums(sample))
     ranges = empty((2 * len(tiles), LANES), np.float32)
     steps = empty(len(tiles), np.uint32)
-    return RandomCuts(tiles, ranks, histogram_rows, histogram, left, ranges, steps)
-
-
-@generic
-def _type_of_sums(sample: Sample) -> None:
-    """The narrowest type that holds them exactly."""
-
-
-@version(_type_of_sums, Counts)
-def _integers(sample: Counts) -> Any:
-    return np.int32
-
-
-@version(_type_of_sums, Weights)
-def _doubles(sample: Weights) -> Any:
-    return np.float64
+    return RandomCuts(tiles, ranks, histogram_rows, histogram, make_amounts(sample), ranges, steps)
 
 
 @routine
@@ -92,27 +70,8 @@ def _random_cuts(search: RandomCuts, node: Node, tile: int) -> Lanes:
 def _score_tile(
     search: RandomCuts, sample: Sample, work: Workspace, node: Node, tile: int, to_beat: float
 ) -> None:
-    values, items, left = search.tiles[tile], node.items, search.left
     cut = _random_cuts(search, node, tile)
-    weights, start = spread(0, left.dtype), 0
-    for label in node.classes:
-        own, amounts = items[start : node.stops[label]], spread(0, left.dtype)
-        for i in range(len(own)):
-            goes_left, sums = load(values, row_of(own[i])) <= cut, sums_of(sample, own[i])
-            amounts = where(goes_left, amounts + sums[1], amounts)
-            if sample.n_classes == REGRESSION:
-                weights = where(goes_left, weights + sums[0], weights)
-        if sample.n_classes != REGRESSION:
-            weights += amounts
-        store(left, label, amounts)
-        start = node.stops[label]
-
-    total, left_weight = spread(node.weight, np.float64), convert(weights, np.float64)
-    above = spread(0, np.float64)
-    for target in node.targets:
-        left_sum = convert(load(left, target), np.float64)
-        above += imbalance(left_sum, left_weight, spread(node.totals[target], np.float64), total)
-    scores = above / balance(left_weight, total)
+    scores = score_pass(search.tiles[tile], True, cut, sample, node, search.left)
     store(work.scores, tile * LANES, where(flags(node.masks[tile]), scores, NO_CUT))
     store(work.cuts, tile * LANES, convert(cut, np.float64))
 

@@ -2,7 +2,8 @@
 
 A sorting key is a value's rank above some bits that say what the item adds. With counts those are
 its tag, so a key has 32 bits, and lanes estimate all the scores before the likely winners are
-scored exactly. With weights they are its row, and a key has 64 bits.
+scored exactly. With weights they are its row, and a key has 64 bits. Keys that span only
+a few ranks, as those of one-hot features do, are not sorted.
 """
 
 import math
@@ -28,7 +29,8 @@ from ensdist.trees.lanes import (
 )
 from ensdist.trees.network import sort_columns
 from ensdist.trees.node import Node
-from ensdist.trees.routines import allocator, empty, generic, routine, version
+from ensdist.trees.passes import make_amounts, score_pass
+from ensdist.trees.routines import allocator, empty, generic, routine, subroutine, version
 from ensdist.trees.sample import Counts, Sample, Weights, label_of, row_of, sums_of, tag_of
 
 # Keys start from these, so that they are normal numbers when they are compared as floats.
@@ -48,6 +50,8 @@ class Keys(NamedTuple):
     #: By target, each lane's count to the left of a cut, and the node's total with its sign turned.
     left: np.ndarray
     totals: Singles
+    #: For `score_pass`.
+    amounts: np.ndarray
 
 
 class Lane(NamedTuple):
@@ -71,6 +75,7 @@ def make_keys(sample: Sample, n_items: int) -> Keys:
         cuts=empty(LANES, np.float64),
         left=empty((most, LANES), np.float32),
         totals=empty(most, np.float32),
+        amounts=make_amounts(sample),
     )
 
 
@@ -84,7 +89,10 @@ def make_key(sample: Sample, ranks: Lanes, item: int) -> Lanes:
 def score_keys(
     room: Keys, sample: Sample, node: Node, left: Floats, wanted: int, n_wanted: int, to_beat: float
 ) -> None:
-    """Sort the keys, and set the scores and cuts of the lanes whose bits are in `wanted`."""
+    """Set the scores and cuts of the lanes whose bits are in `wanted`."""
+    # A small node may have estimates for scores, with which exact ones would not tie.
+    if len(node.items) > _SMALL_WEIGHT and _score_each_rank(room, sample, node, wanted):
+        return
     sort_columns(room.keys, len(node.items))
     store(room.scores, 0, NO_CUT)
     wanted, to_beat = _shortlist(sample, room, node, wanted, n_wanted, to_beat)
@@ -94,6 +102,29 @@ def score_keys(
         score, rank = best_cut(cells, len(node.items), node, left, min(to_beat, node.enough))
         room.scores[lane], room.cuts[lane] = score, rank
         wanted, to_beat = wanted & (wanted - 1), max(to_beat, score)
+
+
+@subroutine
+def _score_each_rank(room: Keys, sample: Sample, node: Node, wanted: int) -> bool:
+    """Score the cuts by a pass each, if that costs less than sorting. Returns whether it did."""
+    (_, first, shift), n_items = _layout(sample), len(node.items)
+    most_passes = 14 * n_items // (n_items + 10 * len(node.classes) + 26)  # by rough cycles
+    rank = highest = load(room.keys, 0) - first >> shift
+    for i in range(1, n_items):
+        own = load(room.keys, i) - first >> shift
+        rank, highest = where(own < rank, own, rank), where(own > highest, own, highest)
+        if bits(highest - rank > most_passes) & wanted:
+            return False
+    best, best_rank = spread(NO_CUT, np.float64), rank
+    while wanted:
+        last_key = (rank + 1 << shift) + (first - 1)
+        scores = score_pass(room.keys, False, last_key, sample, node, room.amounts)
+        wins = flags(bits(scores > best) & wanted)
+        best, best_rank, rank = where(wins, scores, best), where(wins, rank, best_rank), rank + 1
+        wanted &= bits(rank < highest)
+    store(room.scores, 0, best)
+    store(room.cuts, 0, convert(best_rank, np.float64))
+    return True
 
 
 @version(read_cell, Lane)

@@ -12,7 +12,7 @@ from ensdist.trees.tiles import Tiles
 
 #: From this many items, buckets cost less than sorting them all.
 BUCKET_ROWS = 400
-# A histogram may take 32 MB, or twice as much as the table does in double precision.
+# A histogram may take 32 MB, or half as much again as the table does in double precision.
 _FEW_SUMS = 2**22
 _FEW_ROWS = 300
 
@@ -57,7 +57,7 @@ def choose_tactics(
         histogram_rows = _break_even(scanning / 5, n_features / 3)
     elif has_buckets and (histogram_rows > bucket_rows or tallying > 2 * n_tries):
         histogram_rows = _break_even(scanning / 3, 1.5 * n_tries + 8 - tallying)
-    if n_bins * (n_targets + 1) > max(_FEW_SUMS, 2 * ranks.bins.size):
+    if n_bins * (n_targets + 1) > max(_FEW_SUMS, 1.5 * ranks.bins.size):
         histogram_rows = UNLIMITED
     return Tactics(histogram_rows, bucket_rows)
 

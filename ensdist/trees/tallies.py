@@ -112,10 +112,9 @@ def _count(tallies: Tallies, sample: Counts, items: np.ndarray, features: Indice
         for i in range(len(items)):
             row, count = row_of(items[i]), sums_of(sample, items[i])[0]
             first = label_of(sample, tag_of(items[i])) * LANES + lane
-            counts[uint64(first + 2 * LANES * a[row])] += count
-            counts[uint64(first + 2 * LANES * b[row] + 1)] += count
-            counts[uint64(first + 2 * LANES * c[row] + 2)] += count
-            counts[uint64(first + 2 * LANES * d[row] + 3)] += count
+            buckets = a[row], b[row], c[row], d[row]
+            for k in range(4):
+                counts[uint64(first + 2 * LANES * buckets[k] + k)] += count
 
 
 @routine

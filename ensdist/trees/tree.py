@@ -5,9 +5,19 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ensdist.trees.jit import Ints, Matrix, array_of, float32, kernel, repeatedly, uint32
+from ensdist.trees.jit import (
+    Ints,
+    Matrix,
+    array_of,
+    float32,
+    int64,
+    kernel,
+    repeatedly,
+    uint32,
+    uint64,
+)
 from ensdist.trees.lanes import LANES
-from ensdist.trees.routines import empty, generic, version, zeros
+from ensdist.trees.routines import empty, generic, routine, version, zeros
 from ensdist.trees.tiles import SparseRows, Table, Tiles, count_rows
 
 #: Values up to the threshold go to the first child. A child is a split, or `~` a leaf.
@@ -20,6 +30,8 @@ _Splits = Annotated[np.ndarray, array_of(SPLIT, readonly=True)]
 _Shares = Annotated[np.ndarray, array_of(SHARE, readonly=True)]
 
 _NO_TOTAL = np.zeros((0, 0))
+# So many rows descend together, and stay in the CPU's cache meanwhile.
+_TOGETHER = 256
 
 
 class Tree(NamedTuple):
@@ -75,29 +87,38 @@ def _descend(table: Table, splits: _Splits, reached: Ints, spare: np.ndarray) ->
 
 @version(_room, np.ndarray)
 def _room_for_rows(tiles: Tiles) -> tuple[int, int]:
-    return tiles.shape[1], tiles.shape[1]
+    return tiles.shape[1], _TOGETHER
 
 
 @version(_descend, np.ndarray)
 def _descend_together(tiles: Tiles, splits: _Splits, reached: Ints, moving: np.ndarray) -> None:
-    """All rows move down a level at a time.
+    """Many rows move down a level at a time.
 
     Following one row to its leaf would wait for each load and guess each turn. Here the steps
     are independent and nothing branches.
     """
     root = splits[0].children[0]
-    for row in range(len(reached)):
-        reached[row], moving[row] = root, root << 32 | row
-    n_moving = len(reached) * (root >= 0)
-    while n_moving:
-        kept = 0
+    for start in range(0, len(reached), _TOGETHER):
+        n_moving = min(_TOGETHER, len(reached) - start)
         for i in range(n_moving):
-            row, split = uint32(moving[i]), splits[uint32(moving[i] >> 32)]
-            value = tiles[split.feature // LANES, row, split.feature % LANES]
-            child = reached[row] = split.children[uint32(value > split.threshold)]
-            moving[uint32(kept)] = child << 32 | row
-            kept += child >= 0
-        n_moving = kept
+            moving[i] = root << 32 | start + i
+        while n_moving:
+            n_moving = _drop_arrived(moving[:n_moving], reached)
+            for i in range(n_moving):
+                row, split = uint32(moving[i]), splits[uint32(moving[i] >> 32)]
+                value = tiles[split.feature // LANES, row, split.feature % LANES]
+                moving[i] = split.children[uint32(value > split.threshold)] << 32 | row
+
+
+@routine
+def _drop_arrived(moving: np.ndarray, reached: Ints) -> int:
+    """Note each row's place, and keep those that are not at a leaf. Returns their number."""
+    kept = uint64(0)
+    for i in range(len(moving)):
+        each = moving[kept] = moving[i]
+        reached[uint32(each)] = each >> 32
+        kept += uint64(each >= 0)
+    return int64(kept)
 
 
 @version(_room, SparseRows)

@@ -159,6 +159,22 @@ def test_a_tie_holds_between_a_full_batch_of_features_and_the_last_one(seed):
     assert naive.nested(make_grower(X, rule, 9).classify(labels, counts, seed), 9) == expected
 
 
+@pytest.mark.parametrize("rule", [Rule(max_depth=3), Rule(max_tries=3, max_depth=3)])
+@given(seed=seeds)
+def test_features_of_few_values_grow_the_naive_tree_unsorted_and_tie_with_sorted_ones(rule, seed):
+    rng = np.random.default_rng(seed)
+    n_rows, n_classes = rng.integers(25, 90), int(rng.choice([2, 5]))
+    few = rng.integers(rng.integers(2, 7), size=(n_rows, 16)) * 1.0
+    # The last tile is sorted for the sake of one feature, and repeats some of the first.
+    X = np.column_stack([few, few[:, :4], rng.permutation(n_rows)])
+    labels = ((few[:, 0] + rng.integers(2, size=n_rows)) % n_classes).astype(np.int32)
+    counts = rng.integers(1, 3, n_rows, np.int32)
+    expected = naive.grow(X, np.eye(n_classes, dtype=int)[labels], counts, rule, seed, range(21))
+    grower = make_grower(X, rule, n_classes, TACTICS[-1])
+    for weights in (counts, counts / 64):
+        assert naive.nested(grower.classify(labels, weights, seed), n_classes) == expected
+
+
 @given(seed=seeds)
 def test_buckets_of_many_ranks_grow_the_naive_tree(seed):
     rng = np.random.default_rng(seed)
@@ -175,7 +191,7 @@ def test_rows_reach_the_leaf_that_the_splits_lead_to(seed):
     rng, X, counts = awkward_problem(seed)
     labels = rng.integers(3, size=len(X), dtype=np.int32)
     tree = make_grower(X, RULES["ET"], 3).classify(labels, counts, seed)
-    rows = np.vstack([X, awkward_table(rng, 30, X.shape[1])])
+    rows = np.vstack([X, awkward_table(rng, rng.choice([30, 600]), X.shape[1])])
 
     expected = [naive.predict(naive.nested(tree, 3), row) for row in rows]
     for table in (to_tiles(rows), to_sparse_rows(csr_array(rows))):

@@ -110,3 +110,29 @@ for label, n_classes, X in [
 """
     lines = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
     assert lines == ["0 0", "0 1", "0 1", "0 1"]
+
+
+def test_a_cpu_without_wide_vectors_gives_the_same_bits(tmp_path):
+    """Shipped results are recomputed, and reused, on other machines than their own."""
+    code = """
+import hashlib
+import numpy as np
+from ensdist.estimators import make_estimator
+from ensdist.trees.lanes import LANES
+
+rng = np.random.default_rng(0)
+X, noise = rng.normal(size=(2000, 21)), rng.normal(size=2000)
+print(LANES)
+for label, n_classes, table in [
+    ("RF", 2, X), ("RF", 5, X > 0), ("Bag", 2, X.round()), ("Rot", 5, X * (X > 1))
+]:
+    y = (X[:, 0] + noise).astype(int) % n_classes
+    model = make_estimator(label, n_estimators=3, random_state=0).fit(table, y)
+    print(hashlib.sha256(model.predict_proba(table + 0.1).tobytes()).hexdigest())
+"""
+    plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": tmp_path}
+    (_, *here), (width, *there) = (
+        subprocess.check_output([sys.executable, "-c", code], env=env, text=True).split()
+        for env in (os.environ, os.environ | plain)
+    )
+    assert width == "8" and len(here) == 4 and here == there
