@@ -17,10 +17,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pandas as pd
+from release import ROOT, unpack_release
 
 from ensdist.estimators import make_estimator
 
-ROOT, COMMIT = Path(__file__).parents[1], "0f4e799"
 #: Its definition has been corrected since.
 CHANGED = "Logb"
 
@@ -64,9 +64,7 @@ def main() -> None:
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     with ExitStack() as stack:
         release = Path(args.folder or stack.enter_context(tempfile.TemporaryDirectory()))
-        if not (release / "ensdist").exists():
-            archive = subprocess.check_output(["git", "-C", ROOT, "archive", COMMIT, "ensdist"])
-            subprocess.run(["tar", "-x"], input=archive, cwd=release, check=True)
+        unpack_release(release)
         command = [sys.executable, __file__, "serve"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         environments = (os.environ | {"PYTHONPATH": str(path)} for path in (release, ROOT))

@@ -29,6 +29,7 @@ from pathlib import Path
 
 import numpy as np
 from distributed import Client
+from release import unpack_release
 
 import ensdist
 from ensdist.__main__ import GC_THRESHOLD
@@ -45,7 +46,6 @@ from ensdist.store import read_searches
 from ensdist.study import resolve_study
 from ensdist.trial import Candidate, Scored, Tuned
 
-FIRST_RELEASE = "0f4e799"
 CPU = "CPU ms a trial, driver and scheduler"
 THREADS_A_PROCESS = 50
 
@@ -155,8 +155,7 @@ def show(figures: dict[str, float]) -> None:
 
 def against_first_release(workers: int, repeats: int) -> None:
     with tempfile.TemporaryDirectory() as release:
-        git = ["git", "-C", Path(__file__).parents[1], "archive", FIRST_RELEASE]
-        subprocess.run(["tar", "-x"], input=subprocess.check_output(git), cwd=release, check=True)
+        unpack_release(release)
         seconds = apart(recorded_seconds, Path(release))
         show(figures := apart(measure, partial(paper_study, repeats), seconds, workers, 1))
         command = ["benchmarks/scaling.py", f"--workers={workers}", f"--repeats={repeats}"]

@@ -11,6 +11,7 @@ import pytest
 import ensdist
 from ensdist.cli.results import _show_means
 from ensdist.cube import CALIBRATIONS, Status
+from ensdist.metrics import METRICS
 from ensdist.paper import PAPER_METHODS
 from ensdist.paper.published import TABLE_2
 from ensdist.plan import plan_work
@@ -20,8 +21,6 @@ from ensdist.store.location import SHIPPED
 from ensdist.study import Study, resolve_study
 from ensdist.tables import summary
 from ensdist.trial import Candidate, Trial, attempt
-
-SHIPPED_METRICS = ["acc", "auc", "rms", "log_loss", "balanced_acc", "ece"]
 
 
 @pytest.fixture(scope="module")
@@ -78,12 +77,8 @@ def test_trials_recompute(cube, shared, monkeypatch, tmp_path, name):
             dataset=name, algorithm=method.algorithm, base=method.base, repeat=7, fold=3
         )
         for calibration, scores in outcome.scores.items():
-            shipped = {
-                name: cell[name].sel(calibration=calibration).item() for name in SHIPPED_METRICS
-            }
-            assert {name: scores[name] for name in shipped} == pytest.approx(shipped, abs=1e-12), (
-                label
-            )
+            shipped = {name: cell[name].sel(calibration=calibration).item() for name in METRICS}
+            assert scores == pytest.approx(shipped, abs=1e-12), label
         if best is not None:
             tuned = attempt(problem, method, Candidate(label, best))
             assert tuned.score == pytest.approx(tuning[label].scores[best], abs=1e-12)

@@ -53,7 +53,10 @@ def cart_is_worst(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def bag_and_stumps_are_next(scores: pd.DataFrame) -> pd.DataFrame:
-    return -lead(scores, WEAK, others("CART", *WEAK))
+    """Each of the two by itself: stumps do so badly on many classes that a mean would hide Bag."""
+    rivals = others("CART", *WEAK)
+    leads = [-lead(scores, [weak], rivals).add_suffix(f" over {weak}") for weak in WEAK]
+    return pd.concat(leads, axis="columns")
 
 
 def et_beats_dt(scores: pd.DataFrame) -> pd.Series:

@@ -11,6 +11,7 @@ from ensdist import store
 from ensdist.algorithms import ALGORITHMS
 from ensdist.errors import InputError
 from ensdist.phrases import count, listing
+from ensdist.stats.diagnostics import timed_apart
 from ensdist.stats.paired import Floats, mean_difference
 from ensdist.stats.scores import Scores
 from ensdist.stats.selection import Selection, select_scores
@@ -85,7 +86,8 @@ def by_size(
         "caption": f"Mean {scores.title} by the number of members, from one fit a fold; "
         f"{scores.coverage}. A size is enough if no larger one gains over {tolerance:g}, and "
         f"surely so if the {100 * (1 - alpha):g}% t-interval over {over} agrees. Seconds are "
-        "estimated as the size's share of the whole fit (geometric mean over datasets).",
+        "estimated as the size's share of the whole fit (geometric mean over datasets)."
+        + timed_apart(scores, parts),
     }
     return frame
 

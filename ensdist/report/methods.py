@@ -36,7 +36,7 @@ def methods_paragraph(analysis: Contents) -> str:
         f"We compared {count(len(scores.methods), 'method')} ({listing(scores.methods, most=40)}) "
         f"on {scores.coverage.removeprefix('N = ')}."
     )
-    caveats = map(str, analysis.caveats)
+    caveats = (caveat.text for caveat in analysis.caveats)
     closing = f"The analysis was made with ensdist {__version__}."
     protocol = describe_protocol(scores)
     return " ".join(

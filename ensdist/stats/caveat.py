@@ -18,9 +18,11 @@ class Caveat:
     #: What it is about. None if it holds for every metric and calibration.
     metric: str | None = None
     calibration: str | None = None
+    #: What the user can do about it, which has no place in a paper's methods paragraph.
+    advice: str = ""
 
     def __str__(self) -> str:
-        return self.text
+        return f"{self.text} {self.advice}".strip()
 
     @property
     def line(self) -> str:
@@ -30,7 +32,7 @@ class Caveat:
         'imbalance (acc, none): Accuracy misleads.'
         """
         measure = f" ({self.metric}, {self.calibration})" if self.metric else ""
-        return " ".join(f"{self.kind}{measure}: {self.text}".split())
+        return " ".join(f"{self.kind}{measure}: {self}".split())
 
     @property
     def needs_store(self) -> bool:

@@ -1,5 +1,6 @@
 """What the cube records beside the scores: the members' diversity and error, and fit time."""
 
+from collections.abc import Iterable
 from typing import Unpack
 
 import numpy as np
@@ -126,13 +127,14 @@ def fit_cost(source: Results, **selection: Unpack[Selection]) -> pd.DataFrame:
     no_worse = (merit >= merit[:, None]) & (time <= time[:, None])
     frame["pareto"] = ~(no_worse & ~no_worse.T).any(axis=1)
     frame = frame.sort_values("seconds")
+    elsewhere = timed_apart(scores, frame.index)
     frame.attrs["caption"] = (
         f"Mean {scores.title} against seconds a fit (geometric mean over datasets, without "
-        f"tuning); no test, {scores.coverage}.{_left_out(scores, frame)}{_elsewhere(scores, frame)}"
+        f"tuning); no test, {scores.coverage}.{_left_out(scores, frame)}{elsewhere}"
     )
     frame.attrs["finding"] = (
         "The Pareto front, where no other method is both faster and better, holds "
-        f"{listing(frame.index[frame['pareto']])}.{_elsewhere(scores, frame)} "
+        f"{listing(frame.index[frame['pareto']])}.{elsewhere} "
         "Times depend on the machines and on what else they were doing."
     )
     return frame
@@ -145,11 +147,11 @@ def _left_out(scores: Scores, frame: pd.DataFrame) -> str:
     )
 
 
-def _elsewhere(scores: Scores, frame: pd.DataFrame) -> str:
+def timed_apart(scores: Scores, methods: Iterable[str]) -> str:
     """A warning if the times come from more than one study, and so from more than one machine."""
     records = scores.origin.manifest.methods if scores.origin else {}
     runs: dict[str, list[str]] = {}
-    for name in filter(records.__contains__, frame.index):
+    for name in filter(records.__contains__, methods):
         reuse = records[name].reused
         place = f"in {reuse.study}{f' ({reuse.machine})' * bool(reuse.machine)}" if reuse else ""
         runs.setdefault(place or "in this study", []).append(name)

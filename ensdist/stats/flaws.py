@@ -52,8 +52,8 @@ def _faults(faults: Mapping[tuple[str, str], str], scores: Scores) -> Iterator[C
         where = f" on {listing(names, most=_NAMED)}" * (len(names) < len(scores.datasets))
         yield Caveat(
             "fault",
-            f"The stored results of {method}{where} are known to be wrong: {fault}. Run the study "
-            "again with --rerun-stale.",
+            f"The stored results of {method}{where} are known to be wrong: {fault}.",
+            advice="Run the study again with --rerun-stale.",
         )
 
 
@@ -75,7 +75,8 @@ def _filter(manifest: Manifest) -> Iterator[Caveat]:
     yield Caveat(
         "filter",
         f"A filter kept {listing(cuts)}, {whom}. It judges each feature alone, and can drop ones "
-        "that matter. Set max_features = 0 to keep all.",
+        "that matter.",
+        advice="Set max_features = 0 to keep all.",
     )
     if manifest.protocol["selection"] == "all":
         leaky = listing((name for names in wide.values() for name in names), most=_NAMED)
@@ -116,10 +117,10 @@ def _imbalance(manifest: Manifest, scores: Scores) -> Iterator[Caveat]:
         yield Caveat(
             "imbalance",
             f"A ranking by {scores.title} misleads{where}: always naming the largest class is "
-            f"right for most rows of {listing(skewed, most=_NAMED)}. Compare by balanced_acc, "
-            "auc or pr_auc.",
+            f"right for most rows of {listing(skewed, most=_NAMED)}.",
             scores.metric,
             scores.calibration,
+            advice="Compare by balanced_acc, auc or pr_auc.",
         )
 
 

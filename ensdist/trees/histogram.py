@@ -12,6 +12,7 @@ import numpy as np
 from ensdist.trees.criterion import LOWERED, NO_CUT, balance, imbalance, score_cut
 from ensdist.trees.jit import Floats, Indices, Singles, int64, uint32, uint64
 from ensdist.trees.lanes import (
+    EIGHT_ZEROS,
     LANES,
     add_pair,
     bits,
@@ -26,8 +27,6 @@ from ensdist.trees.ranks import Ranks
 from ensdist.trees.routines import allocator, empty, generic, routine, version
 from ensdist.trees.sample import Sample, end_of_class, label_of, row_of, sums_of, tag_of
 from ensdist.trees.varying import list_features
-
-_ZEROS = np.zeros(8)
 
 
 class Histogram(NamedTuple):
@@ -197,7 +196,7 @@ def best_bin(histogram: Histogram, node: Node, left: Floats, feature: int, to_be
             weights = amounts = load_eight(sums, start)
         else:
             weights, amounts = load_eight_pairs(sums, 2 * start)
-        weights, above = running_total(weights) + left_weight, load_eight(_ZEROS, 0)
+        weights, above = running_total(weights) + left_weight, load_eight(EIGHT_ZEROS, 0)
         below, left_weight = balance(weights, above + node.weight), pick(weights, 7)
         for k in range(len(node.targets)):
             target = node.targets[k]

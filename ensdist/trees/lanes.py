@@ -8,6 +8,7 @@ vectoriser is no substitute: it leaves short loops alone, and it may not reorder
 import operator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils, codegen, config
@@ -80,6 +81,7 @@ def _loader(width: int) -> Any:
 load = _loader(LANES)
 #: For sums of inexact numbers, whose order must be the same on every CPU.
 load_eight = _loader(8)
+EIGHT_ZEROS = np.zeros(8)
 
 
 @intrinsic

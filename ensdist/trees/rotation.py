@@ -13,6 +13,7 @@ import numpy as np
 from ensdist.trees.draws import below, child_seed, shuffle_step
 from ensdist.trees.jit import Indices, Ints, Matrix, array_of, kernel, uint32, uint64
 from ensdist.trees.lanes import (
+    EIGHT_ZEROS,
     LANES,
     Lanes,
     convert,
@@ -32,7 +33,6 @@ _Axes = Annotated[np.ndarray, array_of(np.float64, 2, readonly=True)]
 
 _SAMPLE_SHARE = 0.75
 _MAX_SWEEPS = 30
-_ZEROS = np.zeros(8)
 
 
 class Rotation(NamedTuple):
@@ -120,7 +120,7 @@ def _fill_scatter(
     """
     last = shifted.shape[1] - 1  # where each feature's sum is kept
     for i in range(len(group)):
-        values, own, total = columns[group[i]], shifted[i], load_eight(_ZEROS, 0)
+        values, own, total = columns[group[i]], shifted[i], load_eight(EIGHT_ZEROS, 0)
         first = values[sample[0]]
         for draw in range(size):
             own[draw] = values[sample[draw]] - first
@@ -130,7 +130,7 @@ def _fill_scatter(
             total += load_eight(own, start)
         own[last] = _sum_of(total)
         for j in range(i + 1):
-            products = load_eight(_ZEROS, 0)
+            products = load_eight(EIGHT_ZEROS, 0)
             for start in range(0, size, 8):
                 products += load_eight(own, start) * load_eight(shifted[j], start)
             means = shifted[i, last] * shifted[j, last] / size

@@ -10,7 +10,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from statsmodels.stats.contingency_tables import mcnemar
 
-from ensdist import Study, open_cube, stats, write_report
+from ensdist import Study, decision, open_cube, stats, write_report
 from ensdist.errors import InputError
 from tests.report.conftest import Page
 from tests.runs.conftest import run
@@ -129,6 +129,9 @@ def test_the_report_says_what_was_done_to_each_dataset(mixed, tmp_path):
         "all candidates of Idle gave the same predictions",
     ):
         assert words in text
+    paragraph = (tmp_path / "methods.txt").read_text(encoding="utf-8")
+    assert "can drop ones that matter" in paragraph
+    assert "Set max_features" in text and "Set max_features" not in paragraph
     assert {*pd.read_csv(tmp_path / "tables/bias-variance.csv")["dataset"]} == {"wide"}
     tuned = pd.read_csv(tmp_path / "tables/tuned.csv").query(
         "method == 'Tuned' and dataset == 'wide'"
@@ -176,6 +179,14 @@ def test_reused_results_are_named_and_the_users_method_stands_out(tmp_path, comm
         line.startswith("Bayes") and "yours" in line
         for line in command("compare", ours).stdout.splitlines()
     )
+
+
+def test_size_curves_say_when_their_times_are_of_two_studies(tmp_path):
+    theirs, protocol = str(tmp_path / "theirs.zarr"), NESTED | {"sizes": [1]}
+    alone = run(Study(["iris"], ["Bag", "RF"], protocol=protocol, name="theirs"), theirs)
+    joined = run(Study(methods=["BagET"], baselines=theirs), tmp_path / "ours.zarr")
+    assert "different machines" not in decision.by_size(alone).attrs["caption"]
+    assert "; BagET in this study" in decision.by_size(joined).attrs["caption"]
 
 
 @pytest.mark.parametrize(
