@@ -46,7 +46,7 @@ def parse_arguments():
 
 def races(parts, quick):
     """Yields a part, a table's name, its fold, a method, the number of trees, and the rivals."""
-    forests = {"RF": ["intelex", "YDF"], "Bag": ["intelex"] if quick else ["intelex", "YDF"]}
+    forests = {"RF": ["intelex", "YDF"], "Bag": ["intelex"]}
     for name, fold in tables.paper_folds() if "paper" in parts else ():
         for method in PAPER_METHODS:
             yield "paper", name, fold, method, 40 if quick else 200, ["reference"]

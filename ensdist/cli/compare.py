@@ -4,7 +4,6 @@ import io
 import math
 import sys
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -75,7 +74,10 @@ def _as_json(analysis: "Analysis") -> dict[str, Any]:
         "missing": scores.gaps.to_dict("records"),
         "findings": analysis.findings,
         "notes": list(map(str, analysis.caveats)),
-        "caveats": [asdict(caveat) for caveat in analysis.caveats],
+        "caveats": [
+            {"kind": c.kind, "text": str(c), "metric": c.metric, "calibration": c.calibration}
+            for c in analysis.caveats
+        ],
         "left_out": analysis.left_out,
         "reading": analysis.grid.attrs.get("reading", []),
     }
