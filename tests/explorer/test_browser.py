@@ -192,3 +192,4 @@ def test_a_study_is_watched_from_before_its_start_to_its_end(page, tmp_path):
         assert run.returncode == 0
         expect(page.locator(".tile b")).to_have_text(["6", "0", "0"])
         expect(page.locator(".state")).to_contain_text("Finished")
+        page.close()  # before the server goes, or Bokeh tries to rejoin it and logs an error

@@ -9,6 +9,7 @@ from sklearn import metrics
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
+from ensdist.cube import DIAGNOSTICS
 from ensdist.metrics import METRICS, Predicted, calibrate, kappa_error
 from ensdist.metrics.calibration import fit_isotonic, fit_platt
 
@@ -166,3 +167,8 @@ def test_kappa_error_is_the_mean_over_pairs(seed, n_classes, n_members):
         for a, b in combinations(votes, 2)
     ]
     assert kappa_error(votes, y) == pytest.approx(np.mean(pairs, axis=0))
+
+
+def test_no_metric_has_the_name_of_a_diagnostic():
+    """They would be one variable of the cube. "kappa" is taken, for one."""
+    assert not METRICS.keys() & {diagnostic.name for diagnostic in DIAGNOSTICS}
