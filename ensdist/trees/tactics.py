@@ -33,7 +33,7 @@ def is_mostly_zero(tiles: Tiles, n_features: int) -> bool:
 def choose_tactics(
     ranks: Ranks, n_features: int, rule: Rule, n_classes: int, counted: bool
 ) -> Tactics:
-    """The costs are rough numbers of cycles. Halving or doubling a threshold changes little."""
+    """The costs are rough numbers of cycles."""
     n_bins, n_rows = len(ranks.levels), ranks.bins.shape[1]
     if not n_bins:
         return Tactics(UNLIMITED, UNLIMITED)
@@ -51,6 +51,9 @@ def choose_tactics(
     tallying = (n_dense + 2 * len(ranks.entries) / n_rows) * (1.5 if n_targets > 1 else 0.75)
     # For each node.
     scanning = (n_bins / n_features / 2 + 16) * n_tries * (6 + n_targets) + n_bins * n_targets / 4
+    # Narrow vectors sort at a higher cost, most of all in the lopsided trees of unequal classes.
+    if LANES == 8 and counted and not rule.random_cuts:
+        scanning /= 4 if n_targets > 1 else 2
 
     histogram_rows = _break_even(scanning, sorting - tallying)
     if rule.random_cuts:  # which read half of the bins, or else pass over the items in lanes
