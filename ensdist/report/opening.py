@@ -32,7 +32,7 @@ def other_caveats(analysis: Contents) -> list[str]:
     def patterns(result: Comparison) -> list[str]:
         title = result.scores.title
         return [
-            c.text.replace(title, _TITLE, 1) if title in c.text else f"For {_TITLE}: {c.text}"
+            str(c).replace(title, _TITLE, 1) if title in c.text else f"For {_TITLE}: {c}"
             for c in result.caveats
             if c.metric
         ]
