@@ -35,7 +35,7 @@ def make_peer(who, method, trees):
 
         return Forest(max_features="sqrt" if method == "RF" else None, n_jobs=1, **options)
     if who == "YDF":
-        return _Yggdrasil(method, trees)
+        return _Yggdrasil(trees)
     kinds = {"RF": RandomForestClassifier, "Bag": BaggingClassifier, "AdSt": AdaBoostClassifier}
     return kinds[method](**options)
 
@@ -43,14 +43,14 @@ def make_peer(who, method, trees):
 class _Yggdrasil:
     """YDF's random forest, with unpruned trees whose leaf frequencies are averaged."""
 
-    def __init__(self, method, trees):
+    def __init__(self, trees):
         import ydf
 
         ydf.verbose(0)
         self.learner = ydf.RandomForestLearner(
             label="y",
             num_trees=trees,
-            num_candidate_attributes=0 if method == "RF" else -1,
+            num_candidate_attributes=0,
             max_depth=-1,
             min_examples=1,
             winner_take_all=False,
