@@ -22,7 +22,7 @@ from ensdist.models.methods.method import Method
 from ensdist.models.user_code.in_process import private_import
 from ensdist.models.user_code.objects import unpickle
 from ensdist.protocol import Features, encode, feature_names
-from ensdist.tasks import TASKS, Prediction
+from ensdist.tasks import TASKS, ModelOutput, Prediction
 from ensdist.tasks.calibration import Calibrator
 
 #: The modules of a user's file are swapped in and out of the whole process.
@@ -65,12 +65,12 @@ class FittedMember:
     form: Form
 
     def predict(self, encoded: Any) -> Prediction:
-        return self.encoding.pairs.average(self._ask_estimator, encoded)
+        return self.encoding.pairs.average(self._ask_estimator, encoded).predicted
 
-    def _ask_estimator(self, X: Any) -> Prediction:
+    def _ask_estimator(self, X: Any) -> ModelOutput:
         n_classes = len(self.encoding.layout.labels)
         with self._own_code():
-            return TASKS[self.task].predict(self.estimator, self.form(X), n_classes, ()).predicted
+            return TASKS[self.task].predict(self.estimator, self.form(X), n_classes, ())
 
     def __getstate__(self) -> dict[str, Any]:
         with self._own_code():

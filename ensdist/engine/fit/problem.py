@@ -11,7 +11,9 @@ from scipy import sparse
 
 from ensdist.data import Dataset
 from ensdist.engine.fit.handover import Form, fit
+from ensdist.engine.fit.level_pairs import LevelPairs, level_pairs
 from ensdist.engine.fit.splitters import USE_TUNE, bind_splitters, fit_options
+from ensdist.models.baselines.baseline import InnerSplit
 from ensdist.models.methods.method import Method
 from ensdist.models.user_code.own_metrics import OwnMetric
 from ensdist.protocol import Features, Protocol, Role, Splits, choose_features, derive_seed, encode
@@ -39,6 +41,10 @@ class FitData:
     train: Rows
     #: For an inner fit, the test rows of its outer split, encoded as its training rows are.
     X_test: Any = None
+    #: `X_unseen` and `X_test` are to be predicted through its `average`.
+    pairs: LevelPairs = field(default_factory=LevelPairs)
+    #: What the candidates of a search on this split have worked out for each other.
+    cache: dict[Any, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ class TrainingRows:
     groups: NDArray[Any] | None
     times: NDArray[Any] | None
 
-    def fit(self, estimator: Any, X: Any) -> Form:
+    def fit(self, estimator: Any, X: Any, inner: InnerSplit | None = None) -> Form:
         """Fit an estimator, and return the form in which it takes rows.
 
         It is first told what it cannot see in `X` and the numbered classes: which class each label
@@ -61,7 +67,8 @@ class TrainingRows:
             translate_labels(estimator, self.classes, np.unique(self.y).tolist())
         bind_splitters(estimator, self.y, self.groups, self.times)
         try:
-            return fit(estimator, X, self.y, **fit_options(estimator, self.groups, self.times))
+            options = fit_options(estimator, self.groups, self.times)
+            return fit(estimator, X, self.y, inner, **options)
         except ValueError as error:
             if "'groups' parameter should not be None" in str(error):
                 error.add_note(f"To be given the groups, name `groups` in your `fit`. {USE_TUNE}")
@@ -121,9 +128,11 @@ class Problem:
 
     def outer_part(self, method: Method, repeat: int, fold: int) -> FitData:
         """A trial's data. The rows to predict are its test rows, and after them the holdout."""
-        if (part := self._parts.get(key := (repeat, fold, None, self.form(method)))) is None:
+        if (
+            part := self._parts.get(key := (repeat, fold, None, self.form(method), method.raw))
+        ) is None:
             train, test = (self.splits.rows(repeat, fold, role) for role in (Role.TRAIN, Role.TEST))
-            part = self._prepare(key, train, np.r_[test, self.splits.holdout])
+            part = self._prepare(key, method, train, np.r_[test, self.splits.holdout])
         return part
 
     def inner_parts(
@@ -132,8 +141,8 @@ class Problem:
         """The data on which a candidate is scored, for one split or for the whole dataset."""
         test = None if repeat is None or fold is None else self.splits.rows(repeat, fold, Role.TEST)
         for number, (train, unseen) in enumerate(self.inner_splits(repeat, fold)):
-            key = repeat, fold, number, self.form(method)
-            yield self._parts.get(key) or self._prepare(key, train, unseen, test)
+            key = repeat, fold, number, self.form(method), method.raw
+            yield self._parts.get(key) or self._prepare(key, method, train, unseen, test)
 
     def inner_splits(self, repeat: int | None, fold: int | None) -> list[tuple[Rows, Rows]]:
         """The training rows and unseen rows of each inner split. All methods share them."""
@@ -150,9 +159,14 @@ class Problem:
 
     def features(self, train: Rows) -> Features:
         """The encoding and the filter, as learnt from these rows."""
-        if self.protocol.selection == "all" and self.max_features:
-            return self._features_of_all_rows
-        return self._choose(train)
+        return self._features_of_all_rows if self._selects_on_all_rows else self._choose(train)
+
+    def level_pairs(self, train: Rows, features: Features | None = None) -> LevelPairs:
+        """The features that have two levels in these rows, and some other value elsewhere."""
+        # An encoding that is learnt from all rows has an indicator for each of those values.
+        if self._selects_on_all_rows or not self._columns_of_many_levels:
+            return LevelPairs()
+        return level_pairs(self.dataset.X[train], self._columns_of_many_levels, features)
 
     def training(self, rows: Rows) -> TrainingRows:
         splits = self.splits
@@ -170,23 +184,41 @@ class Problem:
         return splits.inner(place[0], place[1], y, n_folds, seed)
 
     def _prepare(
-        self, key: tuple[Any, ...], train: Rows, unseen: Rows, test: Rows | None = None
+        self,
+        key: tuple[Any, ...],
+        method: Method,
+        train: Rows,
+        unseen: Rows,
+        test: Rows | None = None,
     ) -> FitData:
         data = self.dataset
         if data.X.size > _SMALL_CELLS or any(other[:2] != key[:2] for other in self._parts):
             self._parts.clear()
-        is_encoded, X = key[-1] == "features", data.X
-        if is_encoded:
+        is_encoded, X = self.form(method) == "features", data.X
+        features = self.features(train) if is_encoded else None
+        # A raw method is given a new level as it is, and deals with that in its own way.
+        pairs = LevelPairs() if method.raw else self.level_pairs(train, features)
+        if features is not None:
             is_train = np.zeros(len(data.y), dtype=bool)
             is_train[train] = True
-            X = encode(X, self.features(train), is_train)
+            X = pairs.mark(encode(X, features, is_train), X)
 
         def take(rows: Rows) -> Any:
             return X[rows] if is_encoded or sparse.issparse(X) else data.frame(rows=rows)
 
         X_test = None if test is None else take(test)
-        part = self._parts[key] = FitData(take(train), take(unseen), unseen, train, X_test)
+        part = self._parts[key] = FitData(take(train), take(unseen), unseen, train, X_test, pairs)
         return part
+
+    @property
+    def _selects_on_all_rows(self) -> bool:
+        return self.protocol.selection == "all" and self.max_features > 0
+
+    @cached_property
+    def _columns_of_many_levels(self) -> list[int]:
+        """The categorical columns with more than two values, of which "missing" may be one."""
+        data = self.dataset
+        return [column for column in data.levels if len(np.unique(data.column(column))) > 2]
 
     @cached_property
     def _features_of_all_rows(self) -> Features:

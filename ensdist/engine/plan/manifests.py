@@ -60,6 +60,7 @@ def _dataset_record(study: ResolvedStudy, name: str) -> DatasetRecord:
         entry=study.entries[name],
         warnings=list(dataset.warnings),
         content=dataset.content,
+        levels_corrected=True,
     )
 
 

@@ -66,10 +66,13 @@ def read_stored_fits(
     def of_dataset(dataset: Contents) -> StoredFits:
         stale = [method for method in old.methods if stored.pairs[dataset.name, method].change]
         notes = dataset.notes().without_trials(stale)
-        notes.searches = [each for each in notes.searches if each.method not in stored.edited]
+        unsure = set(stored.edited)
+        if old.datasets[dataset.name].may_mistake_levels:
+            unsure.update(stale)
+        notes.searches = [each for each in notes.searches if each.method not in unsure]
         kept = defaultdict(set)
         for kind, method, place, candidate in dataset.kept_fits if has_ensembles else ():
-            if kind == "inner" and method not in stored.edited:
+            if kind == "inner" and method not in unsure:
                 basis = dataset.kept_fits[kind, method, place, candidate].basis
                 kept[method, place, basis].add(candidate)
         return StoredFits(notes, dict(kept))

@@ -1,8 +1,16 @@
 """Telling whether stored trials are stale: the study as it is would not give them again."""
 
+from itertools import starmap
+
+import numpy as np
+
+from ensdist.data import Reference
 from ensdist.models.algorithms.corrections import CORRECTIONS
 from ensdist.models.methods.method import Method
 from ensdist.models.user_code.watching import as_they_are, differing_files
+from ensdist.protocol import Role, make_splits
+from ensdist.protocol.drawing import Rows
+from ensdist.protocol.search.rules import fitted_members
 from ensdist.store import StoreLike
 from ensdist.store.read.predictions import read_trials
 from ensdist.store.schema.dependencies import differences
@@ -35,6 +43,42 @@ def stale_reason(store: StoreLike, old: Manifest, new: Manifest, dataset: str, m
     reasons = differences(old, new, dataset, method) or _lacks(old, new, dataset, method)
     reasons = reasons or _reversals(store, old, dataset, method)
     return "; ".join(reasons) or old.methods[method].faults.get(dataset, "")
+
+
+def mistaken_levels(old: Manifest, new: Manifest, dataset: Reference) -> dict[str, str]:
+    """Give the methods whose stored fits lack the correction "levels" and need it, with the reason.
+
+    A fit needs it if a row that it predicted had neither of the two levels that a column had in
+    its training rows. Only an older store's datasets have to be loaded to find that out.
+    """
+    record = old.datasets.get(dataset.name)
+    if record is None or not record.may_mistake_levels or differences(old, new, dataset.name):
+        return {}
+    from ensdist.engine.fit import Problem  # Planning otherwise does without scikit-learn.
+
+    data, splits = dataset.load(), make_splits(dataset, old.settings)
+    problem = Problem(data, splits, old.settings, old.calibrations, old.max_features(dataset.name))
+    members = {member for name in old.methods for member in fitted_members(old.methods, name)}
+    fitted = {
+        name: method
+        for name, method in old.methods.items()
+        if not method.raw and (method.rule is None or method.rule.kind == "default")
+    }
+    searched = [n for n, m in fitted.items() if m.tune or n in members or problem.is_calibrated]
+
+    def is_mistaken(train: Rows, unseen: Rows) -> bool:
+        return problem.level_pairs(train).has_neither(data.X[unseen])
+
+    outer = (
+        (splits.rows(*place, Role.TRAIN), np.r_[splits.rows(*place, Role.TEST), splits.holdout])
+        for place in splits.places
+    )
+    inner = (rows for place in splits.places for rows in problem.inner_splits(*place))
+    if any(starmap(is_mistaken, outer)):
+        return dict.fromkeys(fitted, CORRECTIONS["levels"])
+    if searched and any(starmap(is_mistaken, inner)):
+        return dict.fromkeys(searched, CORRECTIONS["levels"])
+    return {}
 
 
 def _reversals(store: StoreLike, old: Manifest, dataset: str, method: str) -> list[str]:

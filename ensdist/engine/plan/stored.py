@@ -9,8 +9,12 @@ from numpy.typing import NDArray
 
 from ensdist.cube import Status
 from ensdist.engine.plan.plan import Pair, Stale
-from ensdist.engine.plan.staleness import as_it_would_be, edited_files, stale_reason
-from ensdist.models.methods.method import Method
+from ensdist.engine.plan.staleness import (
+    as_it_would_be,
+    edited_files,
+    mistaken_levels,
+    stale_reason,
+)
 from ensdist.protocol.search.rules import all_members
 from ensdist.store import StoreLike, read_manifest
 from ensdist.store.files.location import locate
@@ -19,6 +23,7 @@ from ensdist.store.read.reader import open_stored_cube, stored_manifest
 from ensdist.store.schema.dependencies import differences
 from ensdist.store.schema.layout import split_shape
 from ensdist.store.schema.manifest import DatasetRecord, Manifest
+from ensdist.study import ResolvedStudy
 
 Cells = NDArray[np.int8]
 
@@ -130,16 +135,20 @@ class Stored:
         return discards
 
 
-def read_stored(store: StoreLike, wanted: Manifest, methods: Mapping[str, Method]) -> Stored:
+def read_stored(store: StoreLike, wanted: Manifest, study: ResolvedStudy) -> Stored:
     if stored_manifest(locate(store)) is None:
         return Stored(None, {})
     old = read_manifest(store)
     new = as_it_would_be(old, wanted)
-    edits = {name: "; ".join(edited_files(old, method)) for name, method in methods.items()}
+    edits = {name: "; ".join(edited_files(old, method)) for name, method in study.methods.items()}
     pairs = {
         pair: replace(held, change=edits.get(pair[1]) or stale_reason(store, old, new, *pair))
         for pair, held in read_pairs(store, old).items()
     }
+    for dataset, reference in study.datasets.items():
+        for name, change in mistaken_levels(old, new, reference).items():
+            held = pairs[dataset, name]
+            pairs[dataset, name] = replace(held, change=held.change or change)
     # A choice is stale wherever one of its members is, for whatever reason.
     for (dataset, name), held in pairs.items():
         changes = (pairs[dataset, member].change for member in all_members(old.methods, name))

@@ -37,7 +37,10 @@ _INCIDENTAL: dict[str, Any] = {
     "versions": True,
     "machine": True,
     "datasets": {
-        "__all__": {"names", "content", "splits", "is_sparse", "groups", "entry", "warnings"}
+        "__all__": {
+            *("names", "content", "splits", "is_sparse", "groups", "entry", "warnings"),
+            "levels_corrected",
+        }
     },
     "methods": {"__all__": {"corrections"}},
 }
@@ -102,7 +105,7 @@ def plan_work(study: ResolvedStudy, store: StoreLike, *, retry_failed: bool = Fa
     holder, wanted = read_holder(locate(store)), manifest_of(study)
     if study.baselines:
         wanted = with_baselines(wanted, study.baselines)
-    stored = read_stored(store, wanted, study.methods)
+    stored = read_stored(store, wanted, study)
     if not (unstated := unstated_settings(study, stored, wanted)):
         wanted = with_stored_metric(study, stored.manifest, wanted)
     manifest = stored.merged(wanted)

@@ -205,7 +205,7 @@ def _fit(
         estimator = build(method, member.candidate, seed, data.task)
         form = problem.training(rows).fit(estimator, X)
     # A raw method is told of a new level by a missing cell, and deals with that in its own way.
-    pairs = LevelPairs() if method.raw else level_pairs(data, features)
+    pairs = LevelPairs() if method.raw else level_pairs(data.X, data.levels, features)
     encoding = Encoding(reference.layout, features, medians, pairs)
     return FittedMember(
         method, member.candidate, member.weight, estimator, data.task, encoding, form

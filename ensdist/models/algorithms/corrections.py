@@ -20,6 +20,7 @@ CORRECTIONS = {
     "parameters": "an earlier ensdist misread one of the booster's parameters",
     "sparse": "an earlier ensdist gave the estimator the sparse table as a dense one",
     "order": "an earlier ensdist let a calibration reverse the order of the rows",
+    "levels": "an earlier ensdist took a level that the training rows lacked for another",
 }
 
 _BOOSTERS = ("XGB", "LGBM", "CatBoost", "HGB")
@@ -87,7 +88,8 @@ def on_dataset(
 ) -> list[str]:
     """Those of a method's corrections that change its fits on a dataset.
 
-    Whether "order" changes anything shows only in the stored predictions.
+    Whether "order" changes anything shows only in the stored predictions, and whether "levels"
+    does only in the features. `engine/plan/staleness.py` looks at both.
     """
     labels = list(classes)
     positions = [str(n) for n in range(len(labels))]

@@ -57,6 +57,13 @@ class DatasetRecord(Record):
     warnings: list[str] = []
     #: A digest that copies of the data share, in any order of rows. Empty if it is not known.
     content: str = ""
+    #: Whether all of its results are known to have had the correction "levels".
+    levels_corrected: bool = False
+
+    @property
+    def may_mistake_levels(self) -> bool:
+        """Whether its results may lack that correction, which needs a column of three values."""
+        return not self.levels_corrected and self.width > self.features
 
 
 class Reuse(Record):

@@ -106,12 +106,15 @@ def discard(
 
     notes, parts = Notes(), []
     if methods is not None:
-        # A search does not record what was in the files that a user's estimator read.
-        records = editor.store.manifest.methods
-        unsure = {method for method in methods if method in records and records[method].files}
+        # A search does not record what was in the files that a user's estimator read, nor whether
+        # it has had the correction "levels".
+        old = editor.store.manifest
+        unsure = {each for each in methods if each in old.methods and old.methods[each].files}
+        if name in old.datasets and old.datasets[name].may_mistake_levels:
+            unsure.update(methods)
         notes = dataset.notes().without_trials(methods)
         notes.searches = [search for search in notes.searches if search.method not in unsure]
-        new = new or editor.store.manifest
+        new = new or old
         members = ensembled_methods(new.methods) - unsure
         usable = {(member, search_basis(new, name, member)) for member in members}
 

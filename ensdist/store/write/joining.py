@@ -65,7 +65,7 @@ def _union(manifests: Sequence[Manifest]) -> Manifest:
     known_code = first("rescored_code") | first("metric_code")
     update = {
         "protocol": manifests[0].protocol | {"repeats": repeats},
-        "datasets": {name: max(records, key=_known_repeats) for name, records in datasets.items()},
+        "datasets": {name: _one_dataset(records) for name, records in datasets.items()},
         "unavailable": [name for name in distinct("unavailable") if name not in datasets],
         "methods": {name: _one_method(records) for name, records in methods.items()},
         "calibrations": distinct("calibrations"),
@@ -78,8 +78,10 @@ def _union(manifests: Sequence[Manifest]) -> Manifest:
     return manifests[0].model_copy(update=update)
 
 
-def _known_repeats(record: DatasetRecord) -> tuple[int, int]:
-    return (len(record.splits.identities), len(record.splits.digests))
+def _one_dataset(records: Sequence[DatasetRecord]) -> DatasetRecord:
+    """Take the record that knows the most repeats."""
+    most = max(records, key=lambda each: (len(each.splits.identities), len(each.splits.digests)))
+    return most.model_copy(update={"levels_corrected": all(r.levels_corrected for r in records)})
 
 
 def _one_method(records: Sequence[MethodRecord]) -> MethodRecord:
