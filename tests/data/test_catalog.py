@@ -40,7 +40,7 @@ def test_the_papers_datasets_have_their_published_shapes(shared, monkeypatch, wa
         assert dataset.missing == int(source["missing_values"].split()[0])
     assert warned() == ""
     assert not (tmp_path / "cache").exists()
-    for name, subjects in (("musk", 92), ("parkinson", 32)):
+    for name, subjects in (("musk", 92), ("parkinson", 32), ("spam", 4207)):
         assert load(DatasetSpec(name=name)).groups.max() + 1 == subjects
         ungrouped = describe(DatasetSpec(name=name, groups=False))
         assert ungrouped.groups is None and "on both sides" in ungrouped.warnings[0]
@@ -172,7 +172,8 @@ def test_the_uci_set_is_as_its_list_of_sources_says(shared, monkeypatch, warned)
         assert found == (int(source["rows"]), features, int(source["classes"]))
         assert found == CATALOG[spec.name].shape
         assert reference.missing == int(source["missing"])
-        assert (reference.groups is not None) == bool(source["groups"])
+        is_grouped = bool(source["groups"]) or spec.name in ("autos", "segment")
+        assert (reference.groups is not None) == is_grouped
         rare = rare_classes(reference.y, reference.groups, Protocol(scheme="holdout"))
         assert len(rare) == int(source["classes_under_6_rows"])
         assert reference.drop_rare or not rare
@@ -222,3 +223,13 @@ def test_rows_of_one_hull_stay_together_unless_the_user_says_otherwise(shared, m
     ungrouped = describe(DatasetSpec(name="yacht", groups=False))
     assert ungrouped.groups is None
     assert "Rows of one hull are on both sides" in ungrouped.warnings[0]
+
+
+@pytest.mark.system
+def test_designed_experiments_are_grouped_as_they_were_designed(shared, monkeypatch):
+    monkeypatch.setenv("ENSDIST_MIRROR", str(shared / "data" / "regression"))
+    assert np.bincount(load(DatasetSpec(name="energy")).groups).tolist() == [4] * 192
+    # The file lists each run's frequencies in ascending order, so a new run starts with a fall.
+    airfoil = load(DatasetSpec(name="airfoil"))
+    falls = np.diff(airfoil.frame()["frequency"], prepend=0) < 0
+    assert np.array_equal(airfoil.groups, np.cumsum(falls))
