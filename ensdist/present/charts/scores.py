@@ -111,9 +111,9 @@ def calibration_effect(frame: pd.DataFrame, scores: Scores) -> Chart:
 
 
 def _differences(frame: pd.DataFrame, scores: Scores, first: str, second: str) -> MethodRows:
-    table = estimates(frame, "difference", [format_p(p, named=True) for p in frame["p"]])
+    table = estimates(frame, "typical", [format_p(p, named=True) for p in frame["p"]])
     side = "left" if scores.lower_is_better else "right"
-    limits = kinds.around(np.append(frame[["difference", "low", "high"]], 0))
+    limits = kinds.around(np.append(frame[["typical", "low", "high"]], 0))
     difference = f"{first} minus {second}"
     if not scores.can_average:
         difference += ", as a share of their mean"
