@@ -136,7 +136,7 @@ class Watcher:
         if not cube.status.size:  # a store on S3 exists a moment before its trials are planned
             return Poll()
         failures = read_failures(self.store, cube)
-        state = state_of(cube, failures, holder, is_running)
+        state = state_of(cube, failures, holder, is_running, self.store)
         manifest = as_last_run(Manifest.model_validate_json(cube.attrs["study"]))
         tuned = read_tuned(self.store)
         trials = zip(tuned["dataset"], tuned["method"], tuned["repeat"].fillna(0), strict=True)
