@@ -41,7 +41,7 @@ def predict_classes(
     if len(classes) == 1:
         return ModelOutput(spread(np.ones(shape), None, None), None, "predict_proba", {})
     proba = ask(estimator, "predict_proba", X)
-    if only_proba and proba is not None:
+    if proba is not None and (only_proba or getattr(estimator, "predicts_likeliest_class", False)):
         return ModelOutput(spread(_probabilities(proba, shape), None, None), None, "predict_proba")
     is_ranked_by_proba = proba is not None and len(classes) > 2
     scores = None if is_ranked_by_proba else ask(estimator, "decision_function", X)

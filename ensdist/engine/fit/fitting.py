@@ -13,8 +13,10 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.pipeline import Pipeline
 
+from ensdist.engine.fit.level_pairs import LevelPairs
 from ensdist.engine.fit.problem import FitData, Problem, TrainingRows
 from ensdist.engine.fit.units import Fault, fault_from
+from ensdist.models.baselines.baseline import Baseline, InnerSplit
 from ensdist.models.methods.building import build
 from ensdist.models.methods.identity import as_json
 from ensdist.models.methods.method import Method
@@ -84,19 +86,31 @@ class Configuration:
         # All candidates of a search get one seed, so that they differ only by their parameters.
         seed = self._seed("tuning", repeat, fold)
         return [
-            self._fit(data, seed, sizes, data.X_test if predict_test else None)
+            self._fit(data, seed, sizes, data.X_test if predict_test else None, self._inner(data))
             for data in self.problem.inner_parts(self.method, repeat, fold)
         ]
+
+    def _inner(self, data: FitData) -> InnerSplit | None:
+        """What a built-in baseline may know of an inner split. No other method is told."""
+        if self.method.is_own:
+            return None
+        return InnerSplit(data.X_unseen, self.problem.dataset.y[data.unseen], data.cache)
 
     def _seed(self, *place: str | int | None) -> int:
         names = self.problem.dataset.name, self.method.seed_name
         return derive_seed(self.problem.protocol.seed, *names, *(p for p in place if p is not None))
 
-    def _fit(self, data: FitData, seed: int, sizes: Sequence[int], X_test: Any = None) -> Fitted:
+    def _fit(
+        self,
+        data: FitData,
+        seed: int,
+        sizes: Sequence[int],
+        X_test: Any = None,
+        inner: InnerSplit | None = None,
+    ) -> Fitted:
         method, training = self.method, self.problem.training(data.train)
-        fit = _Fit(
-            method, self.candidate, seed, training, data.X_train, data.X_unseen, X_test, sizes
-        )
+        rows = data.X_train, data.X_unseen, X_test
+        fit = _Fit(method, self.candidate, seed, training, *rows, data.pairs, sizes, inner)
         if not (method.is_own and method.payload):
             # A built-in method works in the thread that calls it. Other threads do other work.
             return fit.run(time.thread_time, self.on_fit)
@@ -120,7 +134,9 @@ class _Fit:
     X_train: Any
     X_unseen: Any
     X_test: Any
+    pairs: LevelPairs
     sizes: Sequence[int]
+    inner: InnerSplit | None
 
     def run(self, clock: Callable[[], float], on_fit: OnFit) -> Fitted:
         training = self.training
@@ -130,9 +146,12 @@ class _Fit:
             estimator.compile(len(training.classes), issparse(X_train))
         on_fit(os.getpid())
         began, started = time.perf_counter(), clock()
-        in_form = training.fit(estimator, X_train)
+        inner = self.inner if isinstance(estimator, Baseline) else None
+        in_form = training.fit(estimator, X_train, inner)
         trained = clock()
-        output = training.predict(estimator, in_form(X_unseen), self.sizes)
+        output = self.pairs.average(
+            lambda X: training.predict(estimator, in_form(X), self.sizes), X_unseen
+        )
         ended = clock()
         fitted = Fitted(
             output=output,
@@ -145,9 +164,11 @@ class _Fit:
         if self.X_test is None:
             return fitted
         # The test rows come last and apart, so that they cannot affect the inner score.
+        predict, n_classes = task_of(training.y).predict_to_average, len(training.classes)
         try:
-            X_test, n_classes = in_form(self._private(self.X_test)), len(training.classes)
-            test = task_of(training.y).predict_to_average(estimator, X_test, n_classes).predicted
+            test = self.pairs.average(
+                lambda X: predict(estimator, in_form(X), n_classes), self._private(self.X_test)
+            ).predicted
         except Exception as error:
             return replace(fitted, test=fault_from(error))
         return replace(fitted, test=test, test_seconds=clock() - ended)

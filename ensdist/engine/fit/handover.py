@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 from scipy import sparse
 
 from ensdist.data.limits import MAX_CELLS
+from ensdist.models.baselines.baseline import InnerSplit
 from ensdist.models.methods.building import libraries_of
 from ensdist.phrases import listing
 
@@ -18,9 +20,11 @@ Form = Callable[[Any], Any]
 _AWKWARD = re.compile(r'[\[\]<{}":,]')
 
 
-def fit(estimator: Any, X: Any, y: Any, **options: Any) -> Form:
+def fit(estimator: Any, X: Any, y: Any, inner: InnerSplit | None = None, **options: Any) -> Form:
     """Fit the estimator, and return what puts other rows in the form that it was fitted on."""
     form, advice = _choose(estimator, X)
+    if inner:
+        options["inner"] = replace(inner, X=form(inner.X))
     try:
         estimator.fit(form(X), y, **options)
     except Exception as error:

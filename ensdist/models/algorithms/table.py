@@ -66,11 +66,13 @@ def _range(low: float, high: float, log: bool = False) -> dict[str, Any]:
 
 
 _log = partial(_range, log=True)
-_booster = partial(Algorithm, takes_categories=True)
-_RATE = _log(0.02, 0.3)
+_booster = partial(Algorithm, takes_categories=True, revision=2)
+_RATE = _log(0.05, 0.3)
 _trees = partial(_classes, "ensdist.estimators")
 _boosters = partial(_classes, "ensdist.models.baselines.boosters")
 _standard = partial(_classes, "ensdist.models.baselines.standard")
+_neighbours = partial(_classes, "ensdist.models.baselines.neighbours")
+_networks = partial(_classes, "ensdist.models.baselines.network")
 _dummies = partial(_classes, "sklearn.dummy")
 _TENTHS = [step / 10 for step in range(1, 11)]
 _row = partial(Algorithm, bases=("DT", "ET"), revision=2)
@@ -118,9 +120,9 @@ BASELINES: tuple[Algorithm, ...] = (
               space={"C": _log(1e-4, 1e4)}),
     Algorithm("SVM", _standard("SVM", "SVMRegressor"), "#7B3294", "P",
               space={"C": _log(2.0**-5, 2.0**15), "gamma": _log(2.0**-15, 8.0)}),
-    Algorithm("kNN", _standard("KNN", "KNNRegressor"), "#8C564B", "*", cost=0.1,
+    Algorithm("kNN", _neighbours("KNN", "KNNRegressor"), "#8C564B", "*", cost=0.1, revision=2,
               space={"n_neighbors": _log(1, 100), "weights": ["uniform", "distance"], "p": [1, 2]}),
-    Algorithm("MLP", _standard("MLP", "MLPRegressor"), "#D01C8B", "X", cost=5.0,
+    Algorithm("MLP", _networks("MLP", "MLPRegressor"), "#D01C8B", "X", cost=5.0, revision=2,
               space={"hidden_layer_sizes": _log(16, 264), "activation": ["relu", "tanh"],
                      "alpha": _log(1e-5, 1.0), "learning_rate_init": _log(1e-4, 0.1)}),
     Algorithm("Majority", _dummies("DummyClassifier"), "#666666", "d", cost=0.01),

@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.utils import Tags
+from sklearn.utils import Tags, _safe_indexing
 
 from ensdist.protocol.inner import stopping_split
 from ensdist.tasks import CLASSIFICATION, Target, task_of
@@ -23,6 +23,17 @@ _STEP = 2.0**-30
 
 
 @dataclass(frozen=True)
+class InnerSplit:
+    """What a baseline is given, besides its training rows, when it is fitted on an inner split."""
+
+    #: The rows on which the fit will be scored. They are never test rows of the study.
+    X: Any
+    y: Target
+    #: All candidates on this split get the same dictionary, in which to share work.
+    cache: dict[Any, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class TrainingSet:
     """The rows of one fit, and the parameters to fit them with."""
 
@@ -32,6 +43,7 @@ class TrainingSet:
     #: (rows,) codes of the groups and ranks of the times, which early stopping respects.
     groups: NDArray[np.intp] | None = None
     times: NDArray[np.intp] | None = None
+    inner: InnerSplit | None = None
 
     def renumbered(self) -> tuple[Self, NDArray[Any]]:
         """Number the classes from 0, in `class_weight` too. Also returns the original classes."""
@@ -39,7 +51,18 @@ class TrainingSet:
         params = dict(self.params)
         if isinstance(weights := params.get("class_weight"), Mapping):
             params["class_weight"] = dict(enumerate(weights.get(c, 1.0) for c in classes.tolist()))
-        return replace(self, y=y, params=params), classes
+        if inner := self.inner:  # a model cannot be judged on a class that it has not seen
+            known = np.flatnonzero(np.isin(inner.y, classes))
+            X = _safe_indexing(inner.X, known)
+            inner = replace(inner, X=X, y=np.searchsorted(classes, inner.y[known]))
+        return replace(self, y=y, params=params, inner=inner), classes
+
+    @property
+    def validation(self) -> Self | None:
+        """The inner split's unseen rows, on which a fit can stop without setting any aside."""
+        if self.inner is None or not len(self.inner.y):
+            return None
+        return type(self)(self.inner.X, self.inner.y, self.params)
 
     def for_stopping(self, share: float, seed: int | None) -> tuple[Self, Self] | None:
         """Split into rows to train on and rows to stop on. None if no rows can be spared."""
@@ -82,10 +105,12 @@ class Baseline(BaseEstimator, ABC):
         tags.input_tags.sparse = True
         return tags
 
-    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, times: Any = None, inner: InnerSplit | None = None
+    ) -> Self:
         """Fit on these rows. Any that are set aside to stop early respect `groups` and `times`."""
         groups, times = (None if of is None else _ranks(of) for of in (groups, times))
-        rows = self._encode(TrainingSet(X, y, self._library_params(), groups, times))
+        rows = self._encode(TrainingSet(X, y, self._library_params(), groups, times, inner))
         self.model_ = self._fit(rows) if np.ptp(rows.y) > 0 else self._fit_constant(rows)
         return self
 
@@ -115,6 +140,9 @@ class Baseline(BaseEstimator, ABC):
 class BaselineClassifier(ClassifierMixin, Baseline):
     """A baseline for classes. The labels of its `model_` are positions in `classes_`."""
 
+    #: Whether `predict` only repeats the work of `predict_proba`, so that a study can skip it.
+    predicts_likeliest_class = False
+
     def predict(self, X: Any) -> NDArray[Any]:
         return self.classes_[self._predict(X)]
 
@@ -139,7 +167,11 @@ class BaselineRegressor(RegressorMixin, Baseline):
             self._mean, self._scale = 0.0, 1.0
             return replace(rows, y=y)
         self._mean, self._scale = float(y.mean()), float(y.std())
-        return replace(rows, y=np.rint((y - self._mean) / self._scale / _STEP) * _STEP)
+        inner = rows.inner and replace(rows.inner, y=self._standardised(rows.inner.y))
+        return replace(rows, y=self._standardised(y), inner=inner)
+
+    def _standardised(self, y: Target) -> NDArray[np.float64]:
+        return np.rint((y - self._mean) / self._scale / _STEP) * _STEP
 
 
 def _ranks(values: Any) -> NDArray[np.intp]:

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Iterable
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,13 @@ class _XGB(Booster):
         self._train(model, train, eval_set=[(stop.X, stop.y)], verbose=False)
         return model.best_iteration + 1
 
+    def _ask(self, method: str, X: Any) -> Any:
+        is_linear = self.model_.booster == "gblinear"  # whose rounds cannot be told apart
+        rounds = (
+            0 if is_linear else min(self.n_rounds_, self.model_.get_booster().num_boosted_rounds())
+        )
+        return getattr(self.model_, method)(X, iteration_range=(0, rounds))
+
 
 class _LGBM(Booster):
     _name = "LGBM"
@@ -86,6 +94,9 @@ class _LGBM(Booster):
         callbacks = [early_stopping(patience, verbose=False, min_delta=self._tolerance)]
         return self._train(model, train, callbacks=callbacks, **rows).best_iteration_
 
+    def _ask(self, method: str, X: Any) -> Any:
+        return getattr(self.model_, method)(X, num_iteration=self.n_rounds_)
+
 
 class _CatBoost(Booster):
     _name = "CatBoost"
@@ -93,8 +104,14 @@ class _CatBoost(Booster):
     def _make(self, rounds: int, params: dict[str, Any], n_rows: int) -> Any:
         import catboost
 
-        # Left open, the rate would follow the number of rounds, and so differ between the fits.
-        own: dict[str, Any] = {"learning_rate": 0.1, "random_seed": self.random_state}
+        # Left open, the first three would follow the number of rounds, and so differ between the
+        # fit that counts the rounds and the fit that runs them.
+        own: dict[str, Any] = {
+            "learning_rate": 0.1,
+            "leaf_estimation_iterations": 1,
+            "max_ctr_complexity": 4,
+            "random_seed": self.random_state,
+        }
         if _CATBOOST_OUTPUT.isdisjoint(params):
             own["logging_level"] = "Silent"
         fixed = {"iterations": rounds, "thread_count": 1, "allow_writing_files": False}
@@ -111,7 +128,9 @@ class _CatBoost(Booster):
 
     def _best_round(self, model: Any, train: TrainingSet, stop: TrainingSet, patience: int) -> int:
         pool = self._pool(stop.X, stop.y)
-        self._train(model, train, eval_set=pool, early_stopping_rounds=patience)
+        self._train(
+            model, train, eval_set=pool, early_stopping_rounds=patience, use_best_model=False
+        )
         losses, *others = model.get_evals_result()["validation"].values()
         # If the user asked for more metrics, only CatBoost knows which one leads, and which way.
         if others:
@@ -119,7 +138,8 @@ class _CatBoost(Booster):
         return _first_near_best(losses, self._tolerance) + 1
 
     def _ask(self, method: str, X: Any) -> Any:
-        return getattr(self.model_, method)(self._pool(X), thread_count=1)
+        rounds = min(self.n_rounds_, self.model_.tree_count_)
+        return getattr(self.model_, method)(self._pool(X), ntree_end=rounds, thread_count=1)
 
     def _pool(self, X: Any, y: Target | None = None) -> Any:
         from catboost import Pool
@@ -163,6 +183,12 @@ class _HGB(Booster):
         self._train(model, train, X_val=stop.X, y_val=stop.y)
         losses = -model.validation_score_  # the first is the loss before any round
         return _first_near_best(losses, self._tolerance)
+
+    def _ask(self, method: str, X: Any) -> Any:
+        if self.model_.n_iter_ <= self.n_rounds_:
+            return getattr(self.model_, method)(X)
+        stages = getattr(self.model_, f"staged_{method}")(X)
+        return next(islice(stages, self.n_rounds_ - 1, None))
 
 
 class XGB(BoostedClassifier, _XGB):

@@ -1,7 +1,8 @@
 """What the boosters share: their columns, and one rule for the number of rounds.
 
 A first fit stops early on a fifth of the training rows. A second, on all of them, runs for as many
-rounds as were best, so that a booster learns from the same rows as the methods beside it.
+rounds as were best, so that a booster learns from the same rows as the methods beside it. On an
+inner split there is only one fit, which stops on the rows that the split leaves out.
 """
 
 from abc import abstractmethod
@@ -38,7 +39,7 @@ class Booster(Baseline):
 
     Attributes
     ----------
-    n_rounds_ : the number of rounds of the final fit.
+    n_rounds_ : the number of rounds that it predicts with. `model_` may hold some more.
     """
 
     #: Its name in the table of algorithms.
@@ -54,30 +55,31 @@ class Booster(Baseline):
         X, params = self._learn_columns(rows.X), dict(rows.params)
         if not _varies(X):
             return self._fit_constant(replace(rows, X=X))
-        most = params.pop("n_estimators", None)
+        given = params.pop("n_estimators", None)
+        fixed, most = (_FIXED_ROUNDS, _MAX_ROUNDS) if given is None else (given, given)
         patience = params.pop("early_stopping_rounds", _PATIENCE)
         share = params.pop("validation_fraction", None) or _STOPPING_SHARE
-        rows = replace(rows, X=X, params=params)
-        self.n_rounds_ = self._count_rounds(rows, most, patience, share)
-        return self._train(self._make(self.n_rounds_, params, len(rows.y)), rows)
-
-    def _count_rounds(
-        self, rows: TrainingSet, most: int | None, patience: int, share: float
-    ) -> int:
-        """The number of rounds of the final fit. `most` is the user's `n_estimators`, if any."""
-        fixed, most = (_FIXED_ROUNDS, _MAX_ROUNDS) if most is None else (most, most)
-        if not self._can_stop(rows.params):
-            return fixed
-        if not patience:
-            return most
         if share >= 1:  # a number of rows
             share /= len(rows.y)
-        parts = rows.for_stopping(share, self.random_state)
-        if parts is None or not _varies(parts[0].X):
-            return fixed if rows.has_related_rows else most
-        train, stop = parts
-        best = self._best_round(self._make(most, train.params, len(rows.y)), train, stop, patience)
-        return min(max(best, _MIN_ROUNDS), most)
+        rows = replace(rows, X=X, params=params)
+
+        def stop_early(train: TrainingSet, stop: TrainingSet) -> Any:
+            model = self._make(most, train.params, len(rows.y))
+            best = self._best_round(model, train, stop, patience)
+            self.n_rounds_ = min(max(best, _MIN_ROUNDS), most)
+            return model
+
+        if not self._can_stop(params):
+            self.n_rounds_ = fixed
+        elif not patience:
+            self.n_rounds_ = most
+        elif stop := rows.validation:
+            return stop_early(rows, replace(stop, X=self._matrix(stop.X)))
+        elif (parts := rows.for_stopping(share, self.random_state)) and _varies(parts[0].X):
+            stop_early(*parts)
+        else:
+            self.n_rounds_ = fixed if rows.has_related_rows else most
+        return self._train(self._make(self.n_rounds_, params, len(rows.y)), rows)
 
     def _learn_columns(self, X: Any) -> Any:
         """Record each category's levels, the commonest first, and each number's offset."""
@@ -113,9 +115,9 @@ class Booster(Baseline):
     def _train(self, model: Any, rows: TrainingSet, **options: Any) -> Any:
         return model.fit(rows.X, rows.y, **options)
 
+    @abstractmethod
     def _ask(self, method: str, X: Any) -> Any:
-        """Call a method of the fitted model on rows that `_matrix` has converted."""
-        return getattr(self.model_, method)(X)
+        """Predict with the first `n_rounds_` rounds, for rows that `_matrix` has converted."""
 
     @abstractmethod
     def _make(self, rounds: int, params: dict[str, Any], n_rows: int) -> Any:
@@ -127,6 +129,7 @@ class Booster(Baseline):
 
 
 class BoostedClassifier(BaselineClassifier, Booster):
+    predicts_likeliest_class = True
     _tolerance = 1e-4
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:

@@ -15,7 +15,7 @@ import ensdist
 from ensdist import InputError, Study
 from ensdist.engine.fit.splitters import bind_splitters
 from ensdist.models.baselines.boosters import HGB, LGBM, XGB, CatBoost
-from ensdist.models.baselines.standard import MLP
+from ensdist.models.baselines.network import MLP
 from ensdist.protocol.inner import stopping_split
 
 pytestmark = pytest.mark.usefixtures("one_thread")
