@@ -15,6 +15,7 @@ from ensdist.phrases import count, listing
 _MOST_NAMED = 4
 #: At most this many of the user's own methods get a sentence each.
 _MOST_OWN = 3
+_NOT_OF_RANKS = "The interval is of the scores, so it can disagree with a test of the ranks."
 
 
 def findings(comparison: Comparison) -> list[str]:
@@ -82,13 +83,14 @@ def pair_findings(comparison: Comparison, a: str, b: str) -> list[str]:
         comparison.shortfall or f"{verdict} in {scores.title}.",
         f"{_difference(comparison, a, b)} ({evidence}).",
     ]
+    if test == "nemenyi":
+        sentences.append(_NOT_OF_RANKS)
     if n_pairs > 1:
         first, second = (np.array([scores.position(name)]) for name in (a, b))
         p = format_p(own_p(scores, first, second, test).item(), named=True)
         by = " by Wilcoxon's test" if test == "nemenyi" else ""
         sentences.append(
-            f"The interval and the pair's own {p}{by} apply only if you chose these two before "
-            "seeing the results. Otherwise go by the adjusted p."
+            f"The pair's own {p}{by} applies only if you chose these two before seeing the results."
         )
     return sentences
 
@@ -166,6 +168,8 @@ def _evidence(comparison: Comparison, focus: str) -> list[str]:
             )
         if len(comparison.ranks) == 2:
             sentences.append(f"{_difference(comparison, focus, rival)}.")
+            if comparison.test == "nemenyi":
+                sentences.append(_NOT_OF_RANKS)
     return sentences + _mean_against_rank(comparison)
 
 
@@ -181,7 +185,10 @@ def _difference(comparison: Comparison, a: str, b: str) -> str:
         text += " of their error"
     if math.isnan(pair["low"]):
         return text
-    return f"{text}, with a {100 * (1 - comparison.alpha):g}% interval from {low} to {high}"
+    text += f", with a {100 * (1 - comparison.alpha):g}% interval from {low} to {high}"
+    if len(comparison.pairs) > 1 and comparison.test != "nemenyi":
+        text += ", which is widened for the number of pairs"
+    return text
 
 
 def _mean_against_rank(comparison: Comparison) -> list[str]:
