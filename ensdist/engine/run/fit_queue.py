@@ -172,9 +172,9 @@ class FitQueue:
     def _enqueue(self, dataset: str, units: Iterable[Unit]) -> None:
         waiting = self._open[dataset]
         for unit in units:
-            fault = waiting.schedule.known_fault(unit) or self._stopped.get((dataset, unit.method))
-            if fault:
-                self._end(dataset, unit, fault)
+            stopped = self._stopped.get((dataset, unit.method))
+            if known := waiting.schedule.known_outcome(unit) or stopped:
+                self._end(dataset, unit, known)
             elif isinstance(unit, Mix):
                 waiting.mixes.append(unit)
             else:
