@@ -18,6 +18,13 @@ from ensdist.tasks import Target
 
 #: CatBoost takes only one of these at a time.
 _CATBOOST_OUTPUT = {"verbose", "silent", "logging_level", "verbose_eval"}
+#: Each of these decides how many steps CatBoost takes to work out a leaf's value.
+_CATBOOST_STEPS = {
+    "leaf_estimation_iterations",
+    "leaf_estimation_method",
+    "loss_function",
+    "objective",
+}
 
 
 class _XGB(Booster):
@@ -104,11 +111,10 @@ class _CatBoost(Booster):
     def _make(self, rounds: int, params: dict[str, Any], n_rows: int) -> Any:
         import catboost
 
-        # Left open, the first three would follow the number of rounds, and so differ between the
+        # Left open, the first two would follow the number of rounds, and so differ between the
         # fit that counts the rounds and the fit that runs them.
         own: dict[str, Any] = {
             "learning_rate": 0.1,
-            "leaf_estimation_iterations": 1,
             "max_ctr_complexity": 4,
             "random_seed": self.random_state,
         }
@@ -124,6 +130,10 @@ class _CatBoost(Booster):
             if not isinstance(weights, list):
                 weights = compute_class_weight(weights, classes=np.unique(rows.y), y=rows.y)
             model.set_params(class_weights=list(weights))
+        is_binary = self._for_task(rows.y.max() == 1, False)
+        if is_binary and _CATBOOST_STEPS.isdisjoint(rows.params):
+            # This is its default, which it would lower to 1 for a fit of few rounds.
+            model.set_params(leaf_estimation_iterations=10)
         return model.fit(self._pool(rows.X, rows.y), **options)
 
     def _best_round(self, model: Any, train: TrainingSet, stop: TrainingSet, patience: int) -> int:

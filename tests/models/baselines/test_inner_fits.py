@@ -61,7 +61,7 @@ def test_a_network_goes_back_to_its_best_epoch():
 def test_neighbours_share_a_search_and_equal_scikit_learns(kind, method):
     inner = InnerSplit(X_UNSEEN, Y_UNSEEN)
     for k, weights, p in [(7, "uniform", 2), (1, "distance", 1), (90, "distance", 2)]:
-        model = kind(n_neighbors=k, weights=weights, p=p)
+        model = kind(n_neighbors=k, weights=weights, p=p, algorithm="kd_tree")
         expected = getattr(clone(model).fit(X, Y), method)(ROWS)
         assert getattr(model.fit(X, Y, inner=inner), method)(ROWS) == pytest.approx(expected, 1e-6)
     assert len(inner.cache) == 2
