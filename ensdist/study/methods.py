@@ -62,7 +62,7 @@ def _choice(spec: MethodSpec, rule: Rule, noun: str) -> Method:
 
 def _default(method: Method, spec: MethodSpec, folder: Path, protocol: Protocol) -> Method:
     return replace(
-        resolve(spec.model_copy(update={"tune": {}}), folder, protocol),
+        resolve(spec.model_copy(update={"tune": {}, "candidates": None}), folder, protocol),
         name=f"{method.name} (default)",
         algorithm=f"{method.algorithm} (default)",
         rule=Rule(kind="default", members=(method.name,)),

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from ensdist.analysis.caveats.caveat import Caveat
 from ensdist.models.algorithms import ALGORITHMS, Algorithm
 from ensdist.phrases import count, listing
+from ensdist.protocol.search import parse_space
 from ensdist.store.schema.manifest import Manifest, MethodRecord
 
 _NAMED = 6
@@ -68,7 +69,9 @@ def _budgets_differ(records: Iterable[MethodRecord], candidates: int | None) -> 
         if algorithm is None or (record.tune or {}) != algorithm.space:
             custom.add(record.candidates)
         elif record.tune:
-            usual.add(record.candidates if record.reused else candidates)
+            is_whole = record.candidates in (0, parse_space(record.tune).size)
+            is_as_asked = not record.reused and (is_whole or candidates is None)
+            usual.add(candidates if is_as_asked else record.candidates)
         elif algorithm.name not in _CONSTANT:
             untunable.add(0)
     return len(custom | (usual or untunable)) > 1

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from ensdist.models.user_code.payload import Payload
-from ensdist.protocol.search import DEFAULTS, Point
+from ensdist.protocol.search import DEFAULTS, MAX_CANDIDATES, Point
 from ensdist.protocol.search.rules import Rule
 
 #: The keys that make a method out of other methods' fits or out of a file, with no fit of its own.
@@ -28,6 +28,8 @@ class MethodSpec(BaseModel):
     params: dict[str, Any] = {}
     #: In place of the method's own space. `search.parse_space` checks it.
     tune: Any = None
+    #: In place of the protocol's number of candidates.
+    candidates: int | None = Field(default=None, ge=1, le=MAX_CANDIDATES)
     #: Hand the estimator a DataFrame of the columns as they were read.
     raw: bool = False
     #: What a Dask worker must have to be given the method's fits, such as {"GPU": 1}.

@@ -144,14 +144,19 @@ def _search(spec: MethodSpec, own: Any, protocol: Protocol) -> _Search:
         raise InputError(f"{both[0]!r} is in both `params` and `tune`; keep one.")
     if protocol.grid_order == "sorted":
         space = space.sorted()
-    budget = protocol.candidates or (_DRAWN_CANDIDATES if math.isinf(space.size) else space.size)
+    if spec.candidates and not space.grids:
+        raise InputError("`candidates` is for a method that is tuned. Add `tune`, or remove it.")
+    whole = _DRAWN_CANDIDATES if math.isinf(space.size) else space.size
+    budget = spec.candidates or protocol.candidates or whole
     if budget > MAX_CANDIDATES:
         raise InputError(
             f"`tune` has {budget:,} combinations; the limit is {MAX_CANDIDATES:,}. To try only "
             "some of them, set `candidates` below [protocol]."
         )
     draw = partial(draw_candidates, space, seed=derive_seed(protocol.seed, "candidates"))
-    budgets = {each: draw(each) for each in protocol.budgets if space.grids}
+    # A method is given fewer candidates to save time, so its curve ends there too.
+    most = spec.candidates or MAX_CANDIDATES
+    budgets = {each: draw(each) for each in protocol.budgets if space.grids and each <= most}
     return _Search(space, draw(int(budget)), budgets)
 
 

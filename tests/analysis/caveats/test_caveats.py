@@ -93,6 +93,7 @@ def tuned(candidates, label=None, reused=False):
         ({"Mine": tuned(0), "SVM": tuned(4, "SVM", True)}, 4, "no tuning for Mine; 4 candidates"),
         ({"XGB": tuned(9, "XGB"), "SVM": tuned(4, "SVM", True)}, 9, "9 candidates for XGB; 4"),
         ({"XGB": tuned(9, "XGB"), "SVM": tuned(0, "SVM")}, 9, "no tuning for SVM"),
+        ({"XGB": tuned(9, "XGB"), "SVM": tuned(4, "SVM")}, 9, "9 candidates for XGB; 4"),
         ({"Mine": tuned(20), "RF": tuned(0)}, 20, "20 candidates for Mine; no tuning for RF"),
         ({"Mine": tuned(4), "SVM": tuned(4, "SVM", True), "RF": tuned(0)}, 4, None),
         ({"XGB": tuned(20, "XGB"), "Swt": tuned(9, "Swt"), "RF": tuned(0)}, 20, None),
