@@ -19,11 +19,9 @@ Guard = Callable[[], None]
 RECORDS = "records/files"
 #: In a zip file, the study file that produces the same results again.
 STUDY_FILE = f"{RECORDS}/study.toml"
+SHIPPED_FOLDER = Path(__file__).parents[1] / "shipped"
 #: The stores that come with the package, by the names that stand for them.
-SHIPPED = {
-    name: Path(__file__).parents[1] / "shipped" / f"{name}.zip"
-    for name in ("paper-results", "uci-results")
-}
+SHIPPED = {path.stem: path for path in sorted(SHIPPED_FOLDER.glob("*.zip"))}
 
 
 @runtime_checkable

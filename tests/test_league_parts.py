@@ -1,0 +1,61 @@
+"""A study that is run dataset by dataset, packed and joined equals one that is run whole."""
+
+import importlib
+import sys
+from pathlib import Path
+
+import pytest
+import xarray as xr
+
+import ensdist
+from tests.engine.run.conftest import files, results, run
+
+pytestmark = pytest.mark.system
+
+STUDY = """
+datasets = ["qsar-aquatic", "iris-uci"]
+methods = ["Linear", "Constant", { name = "Blend", ensemble_of = ["Linear", "Constant"] }]
+
+[protocol]
+repeats = 1
+folds = 2
+inner_folds = 2
+candidates = 2
+tune_metric = "error"
+budgets = [1]
+"""
+
+
+def test_parts_are_made_once_and_join_into_the_whole(shared, monkeypatch, tmp_path):
+    monkeypatch.setenv("ENSDIST_MIRROR", f"{shared}/data/uci:{shared}/data/regression")
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "docs" / "scripts")
+    ship = importlib.import_module("ship")
+    study, parts, joined = tmp_path / "small.toml", tmp_path / "parts", tmp_path / "joined.zip"
+    study.write_text(STUDY)
+
+    def league(*arguments):
+        options = ["--study", study, "--parts", parts, "--workers", 0]
+        monkeypatch.setattr(sys, "argv", ["league.py", *map(str, [*arguments, *options])])
+        ship.league.main()
+
+    league(tmp_path / "one machine", "iris-uci")
+    with pytest.raises(SystemExit, match=r"missing.*: qsar-aquatic\.$"):
+        ship.parts_of(study, parts)
+    first = files(parts)
+    league(tmp_path / "another")
+    assert first.items() <= files(parts).items()
+    assert [path.name for path in (tmp_path / "another").iterdir()] == ["qsar-aquatic.zarr"]
+
+    ship.pack(ship.parts_of(study, parts), joined, predictions=False)
+    whole = run(study, store := tmp_path / "whole.zarr")
+    xr.testing.assert_equal(results(ensdist.open_cube(joined)), results(whole))
+    assert ensdist.open_cube(joined).search_seconds.sel(algorithm="Linear").min() > 0
+    assert ensdist.open_curves(joined, "budget").error.equals(
+        ensdist.open_curves(store, "budget").error
+    )
+    for read in (ensdist.read_tuned, ensdist.read_choices):
+        assert read(joined).equals(read(store))
+
+    study.write_text(STUDY.replace("candidates = 2", "candidates = 3"))
+    with pytest.raises(SystemExit, match=r"qsar-aquatic, iris-uci\.$"):
+        ship.parts_of(study, parts)
