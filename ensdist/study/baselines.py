@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from ensdist.data import DatasetSpec
+from ensdist.data.sources.catalog import bytes_to_download
 from ensdist.errors import InputError
 from ensdist.store import StoreLike, read_manifest
 from ensdist.store.read.last_run import as_last_run
-from ensdist.store.schema.manifest import Manifest
+from ensdist.store.schema.manifest import DatasetRecord, Manifest
 
 _PATHS = ("path", "test")
 
@@ -48,6 +49,14 @@ class Baselines:
             theirs["positive"] = tuple(record.entry.get("positive", [*record.classes][1:]))
         unstated = {key: value for key, value in theirs.items() if key not in spec.model_fields_set}
         return spec.model_copy(update=unstated)
+
+    def record_before_download(self, spec: DatasetSpec) -> DatasetRecord | None:
+        """Their record of a catalog dataset that is yet to be downloaded, if it is read alike."""
+        record = self.manifest.datasets.get(spec.name)
+        if record is None or not spec.is_in_catalog or not bytes_to_download(spec.name):
+            return None
+        theirs = self.as_read_there(DatasetSpec(**{"name": spec.name} | record.entry))
+        return record if entry_of(spec, Path()) == entry_of(theirs, Path()) else None
 
 
 def find_baselines(given: StoreLike, folder: Path) -> Baselines:

@@ -82,6 +82,7 @@ class Study:
         self.name = name
         self._folder = Path(folder).absolute()
         self._baselines = None
+        self._lists_datasets = datasets is not None
         if baselines is not None:
             with at("baselines"):
                 self._baselines = reused = find_baselines(baselines, self._folder)

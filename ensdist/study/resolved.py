@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ensdist.data import Reference, check_width, describe
+from ensdist.data import DatasetSpec, Reference, check_width, describe
 from ensdist.errors import InputError, UnavailableError
 from ensdist.models.methods.building import tasks_of
 from ensdist.models.methods.method import Method
@@ -16,6 +16,7 @@ from ensdist.models.user_code.own_metrics import OwnMetric
 from ensdist.phrases import count, listing
 from ensdist.protocol import Protocol, Splits, SplitsRecord, make_splits, rare_classes
 from ensdist.protocol.search.rules import fitted_members
+from ensdist.store.schema.manifest import DatasetRecord
 from ensdist.study.baselines import Baselines, entry_of
 from ensdist.study.definition import Study
 from ensdist.study.imported import check_coverage, read_imported
@@ -34,6 +35,9 @@ log = logging.getLogger(__name__)
 class ResolvedStudy:
     name: str
     datasets: Mapping[str, Reference]
+    #: Only in a study that was resolved to plan: the datasets that are not on this machine yet, as
+    #: the baselines describe them. They are not in `datasets`, but are in the mappings below.
+    to_download: Mapping[str, DatasetRecord]
     #: For each dataset the summary of its splits, and its entry as a store keeps it.
     split_records: Mapping[str, SplitsRecord]
     entries: Mapping[str, dict[str, Any]]
@@ -65,15 +69,30 @@ class ResolvedStudy:
 
 
 def resolve_study(
-    study: Study, *, skip_unavailable: bool = False, with_methods: bool = True
+    study: Study,
+    *,
+    skip_unavailable: bool = False,
+    with_methods: bool = True,
+    to_plan: bool = False,
 ) -> ResolvedStudy:
     """Describe every dataset, and report all that are unfit at once, before anything runs.
 
-    Without its methods, a study still gives its data and splits.
+    Without its methods, a study still gives its data and splits. One that is resolved only
+    `to_plan` does without the downloads that it can, and cannot be run.
     """
     methods = {method.name: method for method in study._methods()} if with_methods else {}
-    datasets, records, unavailable, unfit = {}, {}, {}, []
-    for spec in study._datasets:
+    specs, to_download = study._datasets, {}
+    # Which datasets a file of predictions covers can be told only from their rows.
+    if (baselines := study._baselines) and not any(m.is_imported for m in methods.values()):
+        if methods and not study._lists_datasets:
+            specs = _of_possible_tasks(specs, baselines, methods)
+        if to_plan and not skip_unavailable:
+            known = {spec.name: baselines.record_before_download(spec) for spec in specs}
+            to_download = {name: record for name, record in known.items() if record}
+
+    datasets, unavailable, unfit = {}, {}, []
+    records = {name: record.splits for name, record in to_download.items()}
+    for spec in (spec for spec in specs if spec.name not in to_download):
         try:
             dataset = _fit_for(describe(spec), study._protocol, methods)
             records[spec.name] = make_splits(dataset, study._protocol).record
@@ -93,10 +112,11 @@ def resolve_study(
     if unavailable:
         for reason in unavailable.values():
             log.warning("%s", reason)
-        counts = len(datasets), len(study._datasets)
+        counts = len(datasets), len(specs)
         log.warning("Using %d of %d datasets. Unavailable: %s.", *counts, ", ".join(unavailable))
-    tasks = sorted({dataset.task for dataset in datasets.values()})
-    reused = study._baselines.manifest if study._baselines else None
+    task_of = {name: each.task for name, each in (*datasets.items(), *to_download.items())}
+    tasks = sorted(set(task_of.values()))
+    reused = baselines.manifest if baselines else None
     protocol, analysis = settings_for_tasks(
         tasks, study._protocol, study._analysis, study._stated, reused
     )
@@ -109,20 +129,37 @@ def resolve_study(
     return ResolvedStudy(
         name=study.name,
         datasets=datasets,
+        to_download=to_download,
         split_records=records,
-        entries={spec.name: entry_of(spec, study._folder) for spec in study._datasets},
+        entries={spec.name: entry_of(spec, study._folder) for spec in specs},
         unavailable=list(unavailable),
         methods=methods,
-        methods_on=_methods_on(datasets, methods, protocol),
+        methods_on=_methods_on(task_of, datasets, methods, protocol),
         metrics=metrics,
         calibrations=calibrations,
         protocol=protocol,
         limits=study._limits,
         analysis=analysis,
-        baselines=study._baselines,
+        baselines=baselines,
         stated=study._stated,
-        dataset_keys={spec.name: spec.model_fields_set for spec in study._datasets},
+        dataset_keys={spec.name: spec.model_fields_set for spec in specs},
     )
+
+
+def _of_possible_tasks(
+    specs: Sequence[DatasetSpec], baselines: Baselines, methods: Mapping[str, Method]
+) -> list[DatasetSpec]:
+    """Leave out the baselines' datasets of a task that none of the study's methods can do."""
+    records, tasks = baselines.manifest.datasets, sorted(baselines.manifest.tasks)
+    fitted = [method for method in methods.values() if method.is_fitted]
+    possible = {task for method in fitted for task in tasks_of(method, tasks)}
+    kept = [spec for spec in specs if records[spec.name].task in possible]
+    if 0 < len(kept) < len(specs):
+        log.info(
+            "Using the baselines' %s for %s, since the study's methods can do no other task.",
+            *(count(len(kept), "dataset"), listing(possible)),
+        )
+    return kept or list(specs)
 
 
 def _check_own_metrics(
@@ -143,15 +180,18 @@ def _check_own_metrics(
 
 
 def _methods_on(
-    datasets: Mapping[str, Reference], methods: Mapping[str, Method], protocol: Protocol
+    task_of: Mapping[str, str],
+    datasets: Mapping[str, Reference],
+    methods: Mapping[str, Method],
+    protocol: Protocol,
 ) -> dict[str, list[str]]:
     """An estimator applies to the datasets of its tasks, and a choice wherever a member does."""
-    tasks = sorted({dataset.task for dataset in datasets.values()})
+    tasks = sorted(set(task_of.values()))
     applies: dict[str, set[str]] = {}
     for name, method in methods.items():
         if method.is_fitted:
             able = tasks_of(method, tasks)
-            applies[name] = {key for key, dataset in datasets.items() if dataset.task in able}
+            applies[name] = {key for key, task in task_of.items() if task in able}
         elif method.is_imported:
             check_coverage(method, datasets)
             applies[name] = {
@@ -167,10 +207,10 @@ def _methods_on(
             'that can, such as "RF", or set `task` on the dataset if its task is another.'
         )
     for task in tasks:
-        of_task = {key for key, dataset in datasets.items() if dataset.task == task}
+        of_task = {key for key in task_of if task_of[key] == task}
         if unable := [name for name in methods if of_task.isdisjoint(applies[name])]:
             log.warning("These methods are not run on datasets for %s: %s.", task, listing(unable))
-    return {key: [name for name in methods if key in applies[name]] for key in datasets}
+    return {key: [name for name in methods if key in applies[name]] for key in task_of}
 
 
 def _fit_for(dataset: Reference, protocol: Protocol, methods: Mapping[str, Method]) -> Reference:

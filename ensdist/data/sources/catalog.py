@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ensdist.data.formats import read_content
 from ensdist.data.formats.file_bytes import read_unpacked
 from ensdist.data.sources.demo import DEMO_DATASETS, DEMOS
-from ensdist.data.sources.download import RemoteFile, fetch
+from ensdist.data.sources.download import RemoteFile, fetch, find_local
 from ensdist.data.spec import DatasetSpec
 from ensdist.data.table.cells import Cells
 from ensdist.data.table.in_memory import table_of
@@ -46,7 +46,7 @@ class CatalogEntry:
 
 
 def _entry(fields: dict[str, Any]) -> CatalogEntry:
-    remote = (RemoteFile(f["name"], f["checksum"], tuple(f["urls"])) for f in fields["files"])
+    remote = (RemoteFile(**{**file, "urls": tuple(file["urls"])}) for file in fields["files"])
     return CatalogEntry(**{**fields, "shape": tuple(fields["shape"]), "files": tuple(remote)})
 
 
@@ -84,6 +84,12 @@ def groups_of_entry(
     cells = Cells(table, spec)
     codes = np.column_stack([pd.factorize(cells.values(column))[0] for column in columns])
     return pd.factorize(np.unique(codes, axis=0, return_inverse=True)[1].ravel())[0]
+
+
+def bytes_to_download(name: str) -> int:
+    """The size of a dataset's files that are neither in the cache nor in a mirror's folder."""
+    files = CATALOG[name].files if name in CATALOG else ()
+    return sum(file.size for file in files if find_local(file.name) is None)
 
 
 def fetch_entry(name: str) -> list[Path]:

@@ -30,6 +30,8 @@ class RemoteFile:
     #: "sha256:", "md5:" or "git-blob:", then the digest. Empty if the publisher gives none.
     checksum: str
     urls: tuple[str, ...]
+    #: In bytes; 0 if it is not known.
+    size: int = 0
 
     def matches(self, content: bytes) -> bool:
         kind, _, digest = self.checksum.partition(":")

@@ -5,6 +5,7 @@ A time is first guessed from the size of the data, and then corrected by every f
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 
 from ensdist.models.algorithms import ALGORITHMS
 from ensdist.store.schema.manifest import Manifest
@@ -60,6 +61,11 @@ class Costs:
 
     def is_timed(self, dataset: str, method: str) -> bool:
         return (dataset, method) in self._timed
+
+    def untimed(self, methods: Iterable[str]) -> list[str]:
+        """Of these methods, list the user's own that no fit has been timed for."""
+        own = (name for name in dict.fromkeys(methods) if self._manifest.methods[name].is_own)
+        return [name for name in own if name not in self._bias]
 
     def seconds(self, dataset: str, method: str) -> float:
         """The expected time of one fit."""

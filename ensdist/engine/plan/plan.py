@@ -4,7 +4,7 @@ import html
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ensdist.phrases import count
+from ensdist.phrases import count, listing
 from ensdist.store.schema.manifest import count_datasets
 
 Pair = tuple[str, str]  # a dataset and a method
@@ -45,8 +45,13 @@ class Plan:
         The inner fits among those, by which candidates are scored.
     disk_bytes
         Roughly how much the predictions add to the store, before they are compressed.
+    download_bytes
+        The size of the catalog's files that the run has to download first.
     seconds
         A rough estimate of the work, on one core.
+    untimed
+        The user's own methods of which the store has no fit. The estimate assumes that they are
+        as fast as XGB.
     """
 
     to_run: int
@@ -67,6 +72,8 @@ class Plan:
     to_rescore: Sequence[str]
     #: The run is refused until the study states these.
     unstated: Sequence[Unstated]
+    download_bytes: int = 0
+    untimed: Sequence[str] = ()
 
     @property
     def stale(self) -> int:
@@ -90,10 +97,15 @@ class Plan:
             facts["to rescore"] = ", ".join(self.to_rescore)
         if self.fits:
             facts["fits"] = f"at most {self.fits:,}"
+        if self.download_bytes:
+            facts["download"] = _size(self.download_bytes)
         if self.disk_bytes:
             facts["disk"] = f"roughly {_size(self.disk_bytes)} of predictions, before compression"
         if self.seconds:
             facts["estimate"] = f"roughly {_duration(self.seconds)} on one core"
+        if self.untimed:
+            verb = "is" if len(self.untimed) == 1 else "are"
+            facts["estimate"] += f", if {listing(self.untimed, most=3)} {verb} as fast as XGB"
         return facts
 
     def __repr__(self) -> str:
