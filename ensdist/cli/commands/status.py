@@ -48,8 +48,8 @@ def status(store: str, watch: bool, as_json: bool) -> None:
         for notice in state.holder.notices if state.holder else ():
             click.echo(f"The run warned: {notice}")
         show_failures(state.failures, tracebacks=True)
-    if watch and (state.failed or state.pending):
-        sys.exit(1 if not state.pending else 2)
+    if watch and (state.failed or not state.is_finished):
+        sys.exit(1 if state.is_finished else 2)
 
 
 @click.command()
@@ -109,6 +109,7 @@ def _as_json(state: "State") -> dict[str, Any]:
         "done": state.done,
         "failed": state.failed,
         "failures": [failure.model_dump() for failure in state.failures],
+        "finished": state.is_finished,
         "running": state.is_running,
         "n_datasets": state.n_datasets,
         "unavailable": state.unavailable,

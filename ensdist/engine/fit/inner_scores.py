@@ -11,8 +11,9 @@ import numpy as np
 from ensdist.engine.fit.fitting import FaultError
 from ensdist.engine.fit.problem import Problem, Rows
 from ensdist.engine.fit.units import Fault
-from ensdist.protocol.search.greedy import Values, select_greedily
+from ensdist.protocol.search.greedy import select_greedily
 from ensdist.tasks import Prediction
+from ensdist.tasks.metrics.mixtures import Values, estimate_for
 from ensdist.tasks.metrics.table import METRICS
 from ensdist.tasks.scoring import Predictions
 
@@ -63,7 +64,8 @@ def select_ensemble(
     def loss(mean: Values) -> float:
         return sign * metric.function(y, task.prediction_from({field: mean}))
 
-    counts = select_greedily([each.calibration.arrays[field] for each in candidates], loss)
+    arrays = [each.calibration.arrays[field] for each in candidates]
+    counts = select_greedily(arrays, loss, estimate_for(metric.name, arrays, y))
     if not any(counts):
         raise _failure(f"{metric.name} is undefined for the out-of-fold rows of every candidate.")
     weights = [count / sum(counts) for count in counts]

@@ -162,7 +162,8 @@ class MissingFits:
         curves = {
             place: self._leaders[name, place]
             for place in places
-            if (name, place) not in self._failed and self._lacks_point(method, search, place)
+            if (name, place) not in self._failed
+            and search.lacks_point(method.budgets, self._leaders[name, place])
         }
         is_chosen = not self._chosen[name].isdisjoint(places)
         if not (trials or curves or is_chosen):
@@ -181,9 +182,3 @@ class MissingFits:
             candidates = []
         to_keep = set(method.candidates) if name in self._ensembled else set()
         return PendingSearch(search, candidates, to_keep, set(kept), trials, curves)
-
-    def _lacks_point(self, method: Method, search: Search, place: Place) -> bool:
-        if any(budget not in search.leaders for budget in method.budgets):
-            return True
-        leaders = {search.leaders[budget] for budget in method.budgets}
-        return not leaders <= {None, search.best, *self._leaders[method.name, place]}

@@ -94,7 +94,7 @@ class MemberChoices:
         self._succeed(name, place, members + self._candidates(name, place)[1], outcome.score)
 
     def _is_ready(self, name: str, place: Place) -> bool:
-        if any(self._searches.is_running(member, place) for member in self._fitted[name]):
+        if any(self._searches.is_running((member, *place)) for member in self._fitted[name]):
             return False
         trials = ((member, place) for member in self._members[name])
         return name in self._ensembles or self._unfinished.isdisjoint(trials)

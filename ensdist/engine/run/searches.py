@@ -27,6 +27,7 @@ class Searches:
     ) -> None:
         self._study, self._dataset, self._buffer = study, dataset, buffer
         self._direction = study.tuning_direction(dataset)
+        self._has_holdout = study.split_records[dataset].has_holdout
         self._pending = {each.search.key: each for each in pending}
         self._n_untried = {each.search.key: len(each.candidates) for each in pending}
         self._n_open = Counter(each.search.method for each in pending)
@@ -59,10 +60,14 @@ class Searches:
 
     def of(self, method: str, place: Place) -> Search:
         """The search that serves a method in an outer split."""
-        return (self._pending.get((method, *place)) or self._pending[method, None, None]).search
+        return self._pending[self.key_of(method, place)].search
 
-    def is_running(self, method: str, place: Place) -> bool:
-        return self._n_untried[method, *place] > 0
+    def key_of(self, method: str, place: Place) -> SearchKey:
+        return (method, None, None) if self._has_holdout else (method, *place)
+
+    def is_running(self, key: SearchKey) -> bool:
+        """Whether a search has candidates that have not ended."""
+        return self._n_untried.get(key, 0) > 0
 
     def why_no_winner(self, method: str, place: Place) -> Fault:
         last = self._last_fault[self.of(method, place).key]

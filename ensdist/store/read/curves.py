@@ -137,12 +137,10 @@ def _budget_points(
     """At each budget, take the scores of the outer fit of the candidate that leads there."""
     notes, manifest = dataset.notes(), dataset.store.manifest
     fits = {fit.key: fit.scores for fit in notes.leaders}
-    every_place = list(np.ndindex(split_shape(manifest, dataset.name)))
     for search in notes.searches:
         if search.method not in manifest.methods:
             continue
-        is_holdout = search.repeat is None or search.fold is None
-        places: list = every_place if is_holdout else [(search.repeat, search.fold)]
+        places = search.places(split_shape(manifest, dataset.name))
         for place, (budget, leader) in product(places, search.leaders.items()):
             if leader is not None and leader == search.best:
                 yield _Point(search.method, place, budget, None)

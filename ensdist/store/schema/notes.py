@@ -4,6 +4,7 @@ With the predictions in its parts they form the table of fits, from which the cu
 """
 
 from collections.abc import Collection
+from itertools import product
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -49,6 +50,18 @@ class Search(BaseModel):
     @property
     def key(self) -> SearchKey:
         return self.method, self.repeat, self.fold
+
+    def places(self, shape: tuple[int, int]) -> list[Place]:
+        """The outer splits that it serves, given the dataset's numbers of repeats and folds."""
+        if self.repeat is None or self.fold is None:
+            return list(product(range(shape[0]), range(shape[1])))
+        return [(self.repeat, self.fold)]
+
+    def lacks_point(self, budgets: Collection[int], fitted: Collection[int]) -> bool:
+        """Whether the leader at some budget is unknown, or neither the winner nor `fitted`."""
+        if any(budget not in self.leaders for budget in budgets):
+            return True
+        return not {self.leaders[budget] for budget in budgets} <= {None, self.best, *fitted}
 
     def seconds_of(self, candidates: Collection[int]) -> float:
         """The CPU time of a search of these candidates, without any that only other budgets try."""

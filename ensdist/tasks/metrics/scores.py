@@ -28,7 +28,8 @@ def auc(y: Labels, ranking: Probabilities) -> float:
 
 def _outranks(positive: NDArray[np.float64], negative: NDArray[np.float64]) -> float:
     """The chance that a positive scores above a negative, with ties counting half."""
-    negative = np.sort(negative)
+    # Searching for values in their order is several times quicker.
+    positive, negative = np.sort(positive), np.sort(negative)
     twice = negative.searchsorted(positive, "left") + negative.searchsorted(positive, "right")
     return float(twice.sum() / (2 * len(positive) * len(negative)))
 

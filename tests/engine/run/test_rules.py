@@ -1,6 +1,7 @@
 """Variants, budgets, `best_of` and `ensemble_of`, against studies and code that spell them out."""
 
 import shutil
+import time
 
 import numpy as np
 import pandas as pd
@@ -14,12 +15,19 @@ import ensdist
 from ensdist import InputError, Study, make_plan, open_curves, read_choices
 from ensdist.cube import Status
 from ensdist.engine.executors import executor
+from ensdist.engine.fit.fitting import Configuration
 from ensdist.engine.run import write_buffer
+from ensdist.engine.run.schedule import Schedule
 from ensdist.protocol import Role
+from ensdist.protocol.search.greedy import select_greedily
 from ensdist.store import read_searches, read_trials
 from ensdist.store.files.location import locate
 from ensdist.store.read.reader import stored_manifest
+from ensdist.store.read.run_state import read_state
 from ensdist.store.read.verifying import verify
+from ensdist.tasks import CLASSIFICATION, REGRESSION
+from ensdist.tasks.metrics.mixtures import estimate_for
+from ensdist.tasks.metrics.table import METRICS
 from tests.engine.run.conftest import TIMES, count, files, results, run
 from tests.protocol.search.conftest import MODELS, fits, prepared, spy, table
 from tests.store.test_stopping import stops
@@ -112,6 +120,51 @@ def test_the_default_variant_is_the_method_untuned_with_its_seed(tmp_path):
     tuned = study([entry | {"tune": {"max_depth": [1, 2]}}], protocol={"variants": ["default"]})
     cube, plain = run(tuned, tmp_path / "a.zarr"), run(study([entry]), tmp_path / "b.zarr")
     xr.testing.assert_equal(of(cube, "Tree (default)"), of(plain, "Tree"))
+
+
+@pytest.mark.parametrize("scheme", ["nested", pytest.param("holdout", marks=pytest.mark.system)])
+def test_the_default_variant_shares_the_fit_of_the_first_leader(tmp_path, monkeypatch, scheme):
+    made, fit_outer = [], Configuration.fit_outer
+
+    def noting(self, repeat, fold):
+        made.append((self.method.name, self.candidate))
+        return fit_outer(self, repeat, fold)
+
+    monkeypatch.setattr(Configuration, "fit_outer", noting)
+    entry = {"method": "RF", "tune": {"max_features": [1, 2]}}
+    protocol = {"scheme": scheme, "trees": 3, "variants": ["default"]}
+    cube = run(study([entry], protocol=protocol | {"budgets": [1]}), tmp_path / "a.zarr")
+    assert made.count(("RF", -1)) == 3 and ("RF (default)", None) not in made
+    alone = run(study([entry], protocol=protocol), tmp_path / "b.zarr")
+    assert made.count(("RF (default)", None)) == 3
+    xr.testing.assert_equal(results(cube), results(alone))
+
+
+def test_a_default_variant_with_another_number_of_trees_is_fitted_itself(tmp_path):
+    entry = {"method": "RF", "tune": {"n_estimators": [1, 2]}}
+    protocol = {"trees": 3, "folds": 2, "variants": ["default"], "budgets": [1]}
+    cube = run(study([entry], protocol=protocol), tmp_path / "s.zarr")
+    assert (cube.n_members.sel(algorithm="RF (default)") == 3).all()
+
+
+@pytest.mark.parametrize(
+    ("metric", "n_classes"), [("rms", 3), ("log_loss", 2), ("error", 4), ("error", 0), ("r2", 0)]
+)
+def test_the_shortcut_of_a_metric_selects_the_same_ensemble(metric, n_classes):
+    rng, task = np.random.default_rng(0), CLASSIFICATION if n_classes else REGRESSION
+    y = rng.integers(n_classes, size=50) if n_classes else 1e6 + rng.normal(size=50)
+    said = [rng.dirichlet(np.ones(n_classes), 50) if n_classes else y + rng.normal(size=50)
+            for _ in range(6)]  # fmt: skip
+    said += [said[0].copy(), said[1].round()]
+    sign, calls = -1 if metric == "r2" else 1, []
+
+    def loss(mean):
+        calls.append(1)
+        return sign * METRICS[metric].function(y, task.prediction(mean))
+
+    counts = select_greedily(said, loss, estimate_for(metric, said, y))
+    assert len(calls) <= 2 * 40 and np.count_nonzero(counts) > 2
+    assert counts == select_greedily(said, loss)
 
 
 @pytest.mark.parametrize("scheme", ["nested", pytest.param("holdout", marks=pytest.mark.system)])
@@ -333,6 +386,41 @@ def test_a_failed_member_is_passed_over_and_named_and_a_retry_chooses_again(
     retried = run(asked, store, retry_failed=True)
     xr.testing.assert_equal(results(retried), results(run(asked, tmp_path / "fresh.zarr")))
     assert read_choices(store).passed_over.isna().all()
+
+
+class Sleepy(GaussianNB):
+    def fit(self, X, y):
+        time.sleep(60)
+
+
+@pytest.mark.system
+def test_a_member_that_times_out_is_passed_over_and_named(tmp_path):
+    members = ["Sleepy", "Bayes"]
+    choices = [{"name": "Picked", "best_of": members}, {"name": "Blend", "ensemble_of": members}]
+    methods = [{"estimator": Sleepy}, BAYES, *choices]
+    data = {"data": DATA, "target": "y", "cv": [(np.arange(60), np.arange(60, 90))]}
+    cube = run(study(methods, data, limits={"seconds": 1}), tmp_path / "s.zarr")
+    assert [count(cube, Status.DONE, algorithm=a) for a in cube.algorithm] == [0, 1, 1, 1]
+    passed = read_choices(tmp_path / "s.zarr").dropna(subset="passed_over")
+    assert passed.method.tolist() == ["Picked", "Blend"] and set(passed.member) == {"Sleepy"}
+    assert passed.passed_over.str.contains("limit").all()
+
+
+@pytest.mark.system
+def test_a_run_that_stops_before_the_fit_of_a_leader_is_not_finished(tmp_path, monkeypatch):
+    store, asked = tmp_path / "s.zarr", study([NEAR], protocol={"budgets": [1]})
+    run(study([NEAR]), store)
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Schedule, "_end_leader", interrupt)
+        run(asked, store)
+    state = read_state(store)
+    assert not state.pending and "`budgets` are missing" in state.verdict
+    run(asked, store)
+    assert read_state(store).verdict == "Finished."
 
 
 @pytest.mark.parametrize(
