@@ -78,7 +78,7 @@ def read_stored_fits(
         return StoredFits(notes, dict(kept))
 
     def read(snapshot: Snapshot) -> dict[str, StoredFits]:
-        shared = [name for name in study.datasets if name in old.datasets]
+        shared = [name for name in study.methods_on if name in old.datasets]
         names = [name for name in shared if not differences(old, manifest, name)]
         found = overlap(partial(of_dataset, Contents(snapshot, name)) for name in names)
         return dict(zip(names, found, strict=True))
