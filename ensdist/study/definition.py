@@ -123,7 +123,7 @@ class Study:
 
     def _methods(self) -> list[Method]:
         """Resolve the methods anew, so that each run sees the user's files as they are by then."""
-        reused = self._baselines.manifest.methods if self._baselines else ()
+        reused = self._baselines.manifest.methods if self._baselines else {}
         return resolve_methods(self._method_specs, self._folder, self._protocol, reused)
 
     def _metrics(self) -> list[OwnMetric]:

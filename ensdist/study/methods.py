@@ -1,5 +1,6 @@
 """A study's methods: those that it lists, the variants of those, and the choices among them."""
 
+import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
@@ -10,7 +11,7 @@ from ensdist.models.methods.method import Method, MethodSpec
 from ensdist.models.methods.resolving import refuse_borrowed_label, resolve
 from ensdist.phrases import listing
 from ensdist.protocol import Protocol
-from ensdist.protocol.search.rules import Rule, members_of
+from ensdist.protocol.search.rules import HasRule, Rule, members_of
 from ensdist.study.entries import refuse_repeats
 from ensdist.study.imported import resolve_imported
 from ensdist.study.validation import at
@@ -23,9 +24,9 @@ def resolve_methods(
     specs: Sequence[tuple[str, MethodSpec]],
     folder: Path,
     protocol: Protocol,
-    baselines: Collection[str] = (),
+    baselines: Mapping[str, HasRule],
 ) -> list[Method]:
-    """Resolve each entry, followed by its variants. `baselines` names the methods found there."""
+    """Resolve each entry, followed by its variants. `baselines` has the methods found there."""
     methods = []
     for place, spec in specs:
         with at(place):
@@ -80,7 +81,21 @@ def _ensembled(method: Method) -> Method:
     )
 
 
-def _check_members(methods: Mapping[str, Method], baselines: Collection[str]) -> None:
+def how_to_run(name: str, baselines: Mapping[str, HasRule]) -> str:
+    """Say what a study must list in order to run one of its baselines' methods itself."""
+    rule = baselines[name].rule
+    if rule is None:
+        return "Add it to `methods` to have it run."
+    if rule.kind == "predictions":
+        return "Its predictions come from a file, so it cannot be run here."
+    if rule.kind in ("default", "ensembled"):
+        return f"Add {rule.members[0]!r} to `methods` to have it run."
+    title, members = (json.dumps(each, ensure_ascii=False) for each in (name, rule.members))
+    entry = f"{{ name = {title}, {rule.kind} = {members} }}"
+    return f"Add {entry} and its members to `methods` to have it run."
+
+
+def _check_members(methods: Mapping[str, Method], baselines: Mapping[str, HasRule]) -> None:
     for name, method in methods.items():
         for member in members_of(method):
             if member not in methods:
@@ -101,17 +116,15 @@ def _check_members(methods: Mapping[str, Method], baselines: Collection[str]) ->
         ) from None
 
 
-def _remedy(member: str, methods: Collection[str], baselines: Collection[str]) -> str:
+def _remedy(member: str, methods: Collection[str], baselines: Mapping[str, HasRule]) -> str:
     """Finish the sentence that refuses an unknown member."""
-    if member in baselines:
-        return (
-            "only among the baselines. A choice needs its members' inner fits, so add it to "
-            "`methods` to have it run."
-        )
     for variant in ("default", "ensembled"):
         if (stem := member.removesuffix(f" ({variant})")) in methods:
             return (
                 f"not a method of the study. It exists if {stem!r} is tuned, and [protocol] has "
                 f'variants = ["{variant}"].'
             )
+    if member in baselines:
+        remedy = how_to_run(member, baselines)
+        return f"only among the baselines, and a choice needs its members' inner fits. {remedy}"
     return f"not a method of the study. Add it to `methods`. {suggest(member, methods)}"
