@@ -1,13 +1,17 @@
-"""Our errors on the regression datasets, beside those that TabArena and OpenML-CTR23 published.
+"""Our errors beside those that TabArena and OpenML-CTR23 published.
 
     python -m benchmarks.published_errors FOLDER OUT
+    python -m benchmarks.published_errors FOLDER --store STORE
 
 FOLDER holds `tabarena_lite_results_per_split.csv` and `ctr23_results.csv`, which
-docs/published-errors.md says where to find. The stores are kept in OUT, so a second run
-only prints. Where a gap is large, the dataset is run again with the other benchmark's settings.
+docs/published-errors.md says where to find.
+
+The first form runs three methods on the regression datasets. The stores are kept in OUT, so a
+second run only prints. Where a gap is large, the dataset is run again with the other benchmark's
+settings. The second form fits nothing, and compares every method of a store that has a counterpart.
 """
 
-import sys
+import argparse
 from pathlib import Path
 
 import numpy as np
@@ -21,10 +25,16 @@ from sklearn.preprocessing import QuantileTransformer, StandardScaler
 
 import ensdist
 from ensdist.data import DatasetSpec, load
-from ensdist.data.sources.catalog import CATALOG
+from ensdist.data.sources.catalog import CATALOG, NAMED_SETS
+from ensdist.store import read_manifest
 
-#: Our name for each dataset, and theirs.
+#: Our name for each dataset, and theirs. TabArena takes the logarithm of California's target.
 TABARENA = {
+    "bank-marketing": "bank-marketing",
+    "coupon": "in_vehicle_coupon_recommendation",
+    "credit-default": "credit_card_clients_default",
+    "online-shoppers": "online_shoppers_intention",
+    "polish-bankruptcy": "polish_companies_bankruptcy",
     "airfoil": "airfoil_self_noise",
     "california-log": "houses",
     "concrete": "concrete_compressive_strength",
@@ -48,11 +58,29 @@ CTR23 = {
     "wine-red": "red_wine",
     "wine-white": "white_wine",
 }
-#: Each of our methods, and its nearest counterpart in TabArena and in CTR23.
-COUNTERPARTS = {
-    "RF": ("RF (default)", "ranger"),
-    "LGBM": ("GBM (default)", "xgboost"),
-    "Linear": ("LR (default)", "cv_glmnet"),
+TABARENA_FAMILIES = {
+    "XGB": "XGB",
+    "LGBM": "GBM",
+    "CatBoost": "CAT",
+    "MLP": "NN_TORCH",
+    "kNN": "KNN",
+    "Linear": "LR",
+}
+TABARENA_VARIANTS = {" (default)": "default", "": "tuned", " (ensembled)": "tuned + ensemble"}
+#: For each benchmark, the methods of a store and their nearest counterparts.
+OF_STORE = {
+    "TabArena": {
+        f"{ours}{suffix}": f"{theirs} ({variant})"
+        for ours, theirs in TABARENA_FAMILIES.items()
+        for suffix, variant in TABARENA_VARIANTS.items()
+    }
+    | {"RF": "RF (default)"},
+    "CTR23": {"XGB": "xgboost", "Linear": "cv_glmnet", "RF": "ranger"},
+}
+#: The same for `METHODS`, which this script runs itself.
+OF_RUN = {
+    "TabArena": {"RF": "RF (default)", "LGBM": "GBM (default)", "Linear": "LR (default)"},
+    "CTR23": {"RF": "ranger", "LGBM": "xgboost", "Linear": "cv_glmnet"},
 }
 METHODS = ["RF", {"name": "LGBM", "method": "LGBM", "tune": {}}, "Linear"]
 PROTOCOL = {"repeats": 1, "folds": 3, "trees": 100}
@@ -117,19 +145,17 @@ def errors(entries: list[dict], methods: list, store: Path, **protocol) -> pd.Da
     return ensdist.stats.select_scores(cube, metric="rmse").means
 
 
-def published(folder: Path) -> dict[str, pd.DataFrame]:
+def published(folder: Path, counterparts: dict[str, dict[str, str]]) -> dict[str, pd.DataFrame]:
     """Each benchmark's errors, under our names for the datasets and the methods."""
     arena = pd.read_csv(folder / "tabarena_lite_results_per_split.csv").query("~imputed")
     arena = arena.pivot_table(values="metric_error", index="dataset", columns="method")
     ctr23 = pd.read_csv(folder / "ctr23_results.csv")
     ctr23 = ctr23.pivot_table(values="rmse", index="task_id", columns="learner_id")
     tables = {}
-    for side, (title, table, names) in enumerate(
-        [("TabArena", arena, TABARENA), ("CTR23", ctr23, CTR23)]
-    ):
-        methods = [pair[side] for pair in COUNTERPARTS.values()]
-        values = table.loc[list(names.values()), methods].to_numpy()
-        tables[title] = pd.DataFrame(values, list(names), list(COUNTERPARTS))
+    for title, table, names in [("TabArena", arena, TABARENA), ("CTR23", ctr23, CTR23)]:
+        methods = counterparts[title]
+        values = table.loc[list(names.values()), list(methods.values())].to_numpy()
+        tables[title] = pd.DataFrame(values, list(names), list(methods))
     return tables
 
 
@@ -160,16 +186,47 @@ def print_table(titles: list[str], rows: list[list[str]]) -> None:
     print(flush=True)
 
 
-def main(folder: Path, out: Path) -> None:
-    names = sorted({*TABARENA, *CTR23})
+def print_errors(title: str, ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
+    rows = [
+        [name, *(beside(ours.loc[name, method], error) for method, error in row.items())]
+        for name, row in theirs.iterrows()
+    ]
+    print_table([title, *theirs.columns], rows)
+
+
+def compare_store(folder: Path, store: str) -> None:
+    """Print a table for each method with its variants, the median gaps, and the large gaps."""
+    ours = ensdist.stats.select_scores(ensdist.open_cube(store), metric="error").means
+    records, large, n_compared = read_manifest(store).datasets, [], 0
+    for benchmark, everything in published(folder, OF_STORE).items():
+        theirs = everything.loc[
+            everything.index.isin(ours.index), everything.columns.isin(ours.columns)
+        ]
+        if theirs.empty:
+            continue
+        families = theirs.columns.str.partition(" ").get_level_values(0)
+        for family in families.unique():
+            print_errors(benchmark, ours, theirs.loc[:, families == family])
+        gaps = ours.loc[theirs.index, theirs.columns] / theirs - 1
+        medians = [[method, f"{gap:+.0%}"] for method, gap in gaps.median().items()]
+        print_table([benchmark, "Median gap"], medians)
+        n_compared += gaps.count().sum()
+        for (name, method), gap in gaps.stack().items():
+            if abs(gap) > LARGE_GAP:
+                groups = (CATALOG[name].subject or "copies") if records[name].grouped else ""
+                pair = beside(ours.loc[name, method], theirs.loc[name, method])
+                large.append([benchmark, name, method, pair, groups])
+    print(f"Of {n_compared} comparisons, {len(large)} differ by more than {LARGE_GAP:.0%}.\n")
+    print_table(["Benchmark", "Dataset", "Method", "Ours / theirs", "Our groups"], large)
+
+
+def run_and_compare(folder: Path, out: Path) -> None:
+    names = sorted({*TABARENA, *CTR23}.difference(NAMED_SETS["large"]))
     ours = errors([entry(name) for name in names], METHODS, out / "row-by-row.zarr")
     large = []
-    for benchmark, theirs in published(folder).items():
-        rows = [
-            [name, *(beside(ours.loc[name, method], error) for method, error in row.items())]
-            for name, row in theirs.iterrows()
-        ]
-        print_table([benchmark, *theirs.columns], rows)
+    for benchmark, everything in published(folder, OF_RUN).items():
+        theirs = everything.filter(names, axis=0)
+        print_errors(benchmark, ours, theirs)
         for (name, method), error in theirs.stack().items():
             if abs(ours.loc[name, method] / error - 1) > LARGE_GAP:
                 large.append((benchmark, name, method, error))
@@ -188,4 +245,13 @@ def main(folder: Path, out: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("folder", type=Path)
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("out", nargs="?", type=Path)
+    source.add_argument("--store")
+    args = parser.parse_args()
+    if args.store:
+        compare_store(args.folder, args.store)
+    else:
+        run_and_compare(args.folder, args.out)
