@@ -94,13 +94,14 @@ def plan(study: str, store: str | None, skip_unavailable: bool, as_json: bool) -
     """Count what a run would do, and run nothing."""
     from ensdist.engine.plan import plan_work
 
-    drawn = plan_work(*_resolve(study, store, skip_unavailable)).plan
+    drawn = plan_work(*_resolve(study, store, skip_unavailable, to_plan=True)).plan
     if not as_json:
         click.echo(repr(drawn))
         return
-    keys = ("to_run", "done", "stale", "failed", "tuning_fits", "fits", "disk_bytes", "seconds")
+    counts = ("to_run", "done", "stale", "failed", "tuning_fits", "fits")
+    costs = ("disk_bytes", "download_bytes", "seconds", "untimed")
     echo_json(
-        {key: getattr(drawn, key) for key in keys}
+        {key: getattr(drawn, key) for key in (*counts, *costs)}
         | {"stale_reasons": [vars(group) for group in drawn.stale_reasons]}
         | {"unstated": [vars(setting) for setting in drawn.unstated]}
         | {"n_datasets": drawn.n_datasets, "unavailable": drawn.unavailable}
@@ -116,7 +117,9 @@ def _detach(job: "Job", cluster: "Cluster", store: str) -> bool:
     return is_detached
 
 
-def _resolve(study: str, store: str | None, skip_unavailable: bool) -> tuple["ResolvedStudy", str]:
+def _resolve(
+    study: str, store: str | None, skip_unavailable: bool, *, to_plan: bool = False
+) -> tuple["ResolvedStudy", str]:
     from ensdist.store.files.location import locate
     from ensdist.store.read.reader import stored_manifest
     from ensdist.study import read_study, resolve_study
@@ -124,4 +127,4 @@ def _resolve(study: str, store: str | None, skip_unavailable: bool) -> tuple["Re
     definition = read_study(study)
     store = store or f"{Path(study).stem}.zarr"
     stored_manifest(locate(store))  # a wrong path is refused before any download
-    return resolve_study(definition, skip_unavailable=skip_unavailable), store
+    return resolve_study(definition, skip_unavailable=skip_unavailable, to_plan=to_plan), store

@@ -27,7 +27,10 @@ def manifest_of(study: ResolvedStudy) -> Manifest:
         name=study.name,
         protocol=study.protocol.model_dump(),
         analysis=study.analysis.model_dump(),
-        datasets={name: _dataset_record(study, name) for name in study.datasets},
+        datasets={
+            name: study.to_download.get(name) or _dataset_record(study, name)
+            for name in study.methods_on
+        },
         unavailable=list(study.unavailable),
         methods={name: _method_record(study, method) for name, method in study.methods.items()},
         calibrations=list(study.calibrations),

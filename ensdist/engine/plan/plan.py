@@ -60,7 +60,9 @@ class Plan:
     fits: int
     tuning_fits: int
     seconds: float
+    untimed: Sequence[str]
     disk_bytes: int
+    download_bytes: int
     name: str
     n_methods: int
     n_datasets: int
@@ -72,8 +74,6 @@ class Plan:
     to_rescore: Sequence[str]
     #: The run is refused until the study states these.
     unstated: Sequence[Unstated]
-    download_bytes: int = 0
-    untimed: Sequence[str] = ()
 
     @property
     def stale(self) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ensdist.cube import Status
+from ensdist.data.sources.catalog import bytes_to_download
 from ensdist.engine.plan.costs import Costs
 from ensdist.engine.plan.former_defaults import unstated_settings, with_stored_metric
 from ensdist.engine.plan.manifests import manifest_of
@@ -90,15 +91,16 @@ class Work:
 def make_plan(study: StudyLike, store: StoreLike, *, skip_unavailable: bool = False) -> Plan:
     """Count what `run` would do with these arguments. Nothing is fitted or written.
 
+    A catalog dataset that the study's `baselines` describe is not downloaded either.
+
     Examples
     --------
     >>> from ensdist import Study
     >>> make_plan(Study(["iris"], ["RF", "RotET"]), "new.zarr").to_run
     30
     """
-    return plan_work(
-        resolve_study(read_study(study), skip_unavailable=skip_unavailable), store
-    ).plan
+    resolved = resolve_study(read_study(study), skip_unavailable=skip_unavailable, to_plan=True)
+    return plan_work(resolved, store).plan
 
 
 def plan_work(study: ResolvedStudy, store: StoreLike, *, retry_failed: bool = False) -> Work:
@@ -114,7 +116,7 @@ def plan_work(study: ResolvedStudy, store: StoreLike, *, retry_failed: bool = Fa
     copies, n_reused = _missing_baselines(study, stored, wanted)
 
     searches, notes, unfinished = {}, {}, {dataset for dataset, _ in trials}
-    for dataset in study.datasets:
+    for dataset in study.methods_on:
         held = stored_fits.get(dataset, StoredFits())
         missing = MissingFits(study, manifest, dataset, held, trials, retry_failed=retry_failed)
         if (pending := list(missing.searches())) or dataset in unfinished:
@@ -132,7 +134,9 @@ def plan_work(study: ResolvedStudy, store: StoreLike, *, retry_failed: bool = Fa
         fits=fits.total(),
         tuning_fits=tuning_fits,
         seconds=sum(n_fits * costs.seconds(*pair) for pair, n_fits in fits.items()),
+        untimed=costs.untimed(name for (_, name), n_fits in fits.items() if n_fits),
         disk_bytes=disk_bytes,
+        download_bytes=sum(map(bytes_to_download, study.to_download)),
         name=manifest.name,
         n_methods=len(asked.methods),
         n_datasets=len(asked.datasets),
@@ -204,7 +208,7 @@ def _missing_baselines(
     copies, n_reused, kept, source = {}, 0, stored.kept, study.baselines
     reused = wanted.methods.keys() - study.methods.keys()
     for pair, offered in (read_pairs(source.store, source.manifest) if source else {}).items():
-        if pair[0] in study.datasets and pair[1] in reused:
+        if pair[0] in study.methods_on and pair[1] in reused:
             n_reused += offered.n_done
             if kept.get(pair, StoredTrials()).n_done < offered.n_done:
                 copies[pair] = _places(offered.cells >= Status.DONE)
