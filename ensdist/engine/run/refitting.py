@@ -36,6 +36,7 @@ from ensdist.store import StoreLike, read_manifest, read_searches
 from ensdist.store.schema.dependencies import differences
 from ensdist.store.schema.manifest import Manifest
 from ensdist.study import ResolvedStudy, StudyLike, read_study, resolve_study
+from ensdist.study.methods import how_to_run
 from ensdist.tasks import CLASSIFICATION, TASKS, Predicted
 from ensdist.tasks.calibration import Calibrator, fit_calibrator
 
@@ -115,6 +116,12 @@ def _narrowed(study: StudyLike, dataset: str, name: str) -> ResolvedStudy:
     if dataset not in specs:
         raise InputError(f"The study has no dataset {dataset!r}. {suggest(dataset, specs)}")
     methods = {method.name: method for method in narrowed._methods()}
+    reused = narrowed._baselines.manifest.methods if narrowed._baselines else {}
+    if name not in methods and name in reused:
+        raise InputError(
+            f"{name} is only among the baselines, of which the study has the results and not the "
+            f"code. {how_to_run(name, reused)}"
+        )
     if name not in methods:
         raise InputError(f"The study has no method {name!r}. {suggest(name, methods)}")
     if methods[name].is_imported:

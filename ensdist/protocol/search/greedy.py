@@ -38,7 +38,7 @@ def select_greedily(
         rough = estimate(np.array(counts)) if estimate else np.zeros(len(predictions))
         is_worse = rough > rough.min() + _ROUGHNESS * abs(rough.min())
         losses = np.full(len(predictions), np.inf)
-        for position in np.flatnonzero(~is_worse):
+        for position in np.flatnonzero(~is_worse).tolist():
             losses[position] = loss((total + predictions[position]) / size)
         if not np.isfinite(losses).any():
             break

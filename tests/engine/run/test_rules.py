@@ -1,5 +1,6 @@
 """Variants, budgets, `best_of` and `ensemble_of`, against studies and code that spell them out."""
 
+import re
 import shutil
 import time
 
@@ -445,6 +446,23 @@ def test_a_run_that_stops_before_the_fit_of_a_leader_is_not_finished(tmp_path, m
 def test_a_rule_that_cannot_work_is_refused_as_the_study_is_read(methods, protocol, message):
     with pytest.raises(InputError, match=message):
         study(methods, protocol=protocol)
+
+
+@pytest.mark.parametrize(
+    ("member", "remedy", "added"),
+    [
+        ("Bayes", "Add it to `methods`", [BAYES]),
+        ("Near (ensembled)", "Add 'Near' to `methods`", [NEAR]),
+        ("Picked", 'name = "Picked", best_of = ["Near", "Bayes"] }', [PICKED, NEAR, BAYES]),
+    ],
+)
+def test_the_remedy_for_a_member_among_the_baselines_works(whole, tmp_path, member, remedy, added):
+    methods = ["Majority", {"name": "Mine", "best_of": ["Majority", member]}]
+    with pytest.raises(InputError, match=re.escape(remedy)):
+        Study({"d": DATA}, methods, baselines=whole)
+    with pytest.raises(InputError, match=re.escape(remedy)):
+        ensdist.refit(Study({"d": DATA}, ["Majority"], baselines=whole), whole, "d", member)
+    assert make_plan(Study({"d": DATA}, methods + added, baselines=whole), tmp_path / "s").to_run
 
 
 def test_the_order_of_a_grid_is_a_setting_of_its_own(tmp_path):
