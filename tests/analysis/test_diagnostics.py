@@ -40,8 +40,9 @@ def test_base_effect():
     counts = stats.win_tie_loss(CUBE, metric="rms")
     for algorithm, row in effect.iterrows():
         dt, et = MEANS["rms"].sel(algorithm=algorithm, calibration="none").T.values
-        interval = scipy.stats.ttest_rel(et, dt).confidence_interval()
-        assert row[["difference", "low", "high"]].tolist() == approx([(et - dt).mean(), *interval])
+        assert row["difference"] == approx((et - dt).mean())
+        assert row["typical"] == approx(stats.compare(CUBE, metric="rms").pair(*row[:2])["typical"])
+        assert (row["low"] > 0 or row["high"] < 0) == (row["p"] <= 0.05)
         assert row[counts.columns].tolist() == counts.loc[row["et"], row["dt"]].tolist()
         assert row["shift"] == np.sign(np.median(et - dt)) * (row["p"] <= 0.05)
         assert row["beaten"] == counts.loc[(row["dt"], row["et"]), "beats"]

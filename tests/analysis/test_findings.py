@@ -140,11 +140,18 @@ def test_the_interval_agrees_with_the_test_with_ties_and_on_few_datasets():
     rng = np.random.default_rng(0)
     for n in (2, 4, 5, 7, 12, 30):
         table = wide(0.6 + (rng.integers(3, size=(n, 6)) + np.arange(6)) / 50, "ABCDEF")
-        pairs = stats.compare(table).pairs
-        is_significant = pairs["p_raw"] <= 0.05
+        errors = stats.compare(1 - table, lower_is_better=True)
+        rivals = stats.against_control(table, control="C")
+        pairs = pd.concat([stats.compare(table).pairs, errors.pairs, rivals], ignore_index=True)
+        is_significant = pairs["winner"] != ""
         assert ((pairs["low"] >= 0) | (pairs["high"] <= 0))[is_significant].all()
         assert ((pairs["low"] <= 0) & (pairs["high"] >= 0))[~is_significant].all()
         assert pairs["typical"].between(pairs["low"] - 1e-12, pairs["high"] + 1e-12).all()
+
+
+def test_an_interval_stays_within_the_possible_differences():
+    pair = stats.compare(wide([[0.9, 0.6], [0.6, 0.9]])).pair("A", "B")
+    assert (pair["low"], pair["high"]) == (-1, 1)
 
 
 def test_two_methods_on_one_dataset_get_the_interval_of_its_t_test():

@@ -4,6 +4,13 @@ import numpy as np
 import pandas as pd
 
 from ensdist.analysis.scores.scores import Scores
+from ensdist.analysis.significance.estimates import (
+    across_datasets,
+    agreeing,
+    describe_intervals,
+    holm_level,
+    within_dataset,
+)
 from ensdist.analysis.significance.folds import (
     FoldTest,
     fold_differences,
@@ -44,27 +51,27 @@ def measure_change(
     is_single, within = len(before.datasets) == 1, overlap_test(before, fold_test)
     if is_single and "none" not in (usable_fold_test(s, within) for s in (before, after)):
         change = fold_differences(after, pairs["after"], pairs["before"], within, before)
-        lead, p = change.mean[:, 0], np.nan_to_num(change.p[:, 0], nan=1)
+        lead, p = change.mean[:, 0], holm(np.nan_to_num(change.p[:, 0], nan=1))
+        estimates = within_dataset(change, holm_level(p, alpha))
         test, can_reject = name_fold_test(before, within), True
         if row_tests(before):
             claim += " of the fitted models"
     else:
         new_scaled, old_scaled = before.comparable(new, old)
         change = mean_difference(new_scaled, old_scaled)
-        plus, minus, p = signed_rank_test(new_scaled, old_scaled)
-        lead, test = plus - minus, TEST_NAMES["wilcoxon"]
+        plus, minus, raw = signed_rank_test(new_scaled, old_scaled)
+        lead, p, test = plus - minus, holm(raw), TEST_NAMES["wilcoxon"]
+        estimates = across_datasets(new_scaled, old_scaled, holm_level(p, alpha))
         can_reject = signed_rank_can_reject(both.sum(axis=1).max(), len(pairs), alpha)
-    low, high = change.interval(alpha)
-    p = holm(p)
+    shift = np.where(p <= alpha, np.sign(lead), 0).astype(int)
     frame = pd.DataFrame(
         {
             "before": pd.DataFrame(old).where(averaged).mean(axis=1),
             "after": pd.DataFrame(new).where(averaged).mean(axis=1),
             "difference": change.mean.ravel(),
-            "low": low.ravel(),
-            "high": high.ravel(),
+            **agreeing(estimates, shift, before),
             "p": p,
-            "shift": np.where(p <= alpha, np.sign(lead), 0).astype(int),
+            "shift": shift,
             "n": both.sum(axis=1),
         }
     ).set_index(pairs.index)
@@ -75,7 +82,7 @@ def measure_change(
     if not before.can_average:
         what += ", as a share of the error"
     frame.attrs = {
-        "change": f"Change in {what}, with unadjusted {100 * (1 - alpha):g}% t-intervals: {test}.",
+        "change": f"Change in {what}: {test}. {describe_intervals(alpha, len(pairs))}",
         "finding": _finding(frame, before.sign, claim, test, can_reject),
         "n": n,
     }

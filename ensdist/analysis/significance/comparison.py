@@ -14,6 +14,12 @@ from ensdist.analysis.caveats.limits import limits_of, shortfall
 from ensdist.analysis.scores.by_method import Source
 from ensdist.analysis.scores.scores import Scores
 from ensdist.analysis.scores.selection import Selection, as_scores
+from ensdist.analysis.significance.estimates import (
+    across_datasets,
+    agreeing,
+    holm_level,
+    within_dataset,
+)
 from ensdist.analysis.significance.folds import (
     FoldTest,
     fold_differences,
@@ -25,7 +31,6 @@ from ensdist.analysis.significance.folds import (
 from ensdist.analysis.significance.groups import Bar, find_groups, place_bars
 from ensdist.analysis.significance.paired import (
     Floats,
-    hodges_lehmann,
     holm,
     mean_difference,
     sign_test,
@@ -145,11 +150,12 @@ def compare(
         `losses` by the datasets' means, with the two-sided sign test's `p_sign`; the test's
         `p_raw` and adjusted `p`; and the `winner`, which is "" unless p is at most alpha.
 
-        `typical` estimates a - b, with an interval from `low` to `high` that excludes 0 only if
-        the pair's own test is significant. Across datasets it is Hodges and Lehmann's estimate,
-        which belongs to Wilcoxon's test, and on one dataset it is the mean difference. Errors that
-        have units, such as the RMSE, are not subtracted across datasets: each difference is then
-        a share of the two methods' mean error on its dataset.
+        `typical` estimates a - b. Across datasets it is Hodges and Lehmann's estimate, which
+        belongs to Wilcoxon's test, and on one dataset it is the mean difference. Its interval from
+        `low` to `high` is widened for the number of pairs, so that it excludes 0 only if there is
+        a winner. Nemenyi's test has no such interval, and gets Wilcoxon's without an adjustment.
+        Errors that have units, such as the RMSE, are not subtracted across datasets: each
+        difference is then a share of the two methods' mean error on its dataset.
 
     Examples
     --------
@@ -221,10 +227,11 @@ def judge_pairs(
     means, merit = scores.means.to_numpy().T, scores.merit.T
     counts = tally(subtract(merit[a], merit[b]))
     if not len(a):
-        lead = raw = adjusted = typical = low = high = np.empty(0)
+        lead = raw = adjusted = np.empty(0)
+        estimates = dict.fromkeys(["typical", "low", "high"], lead)
     else:
         lead, raw = _unadjusted(scores, a, b, test)
-        typical, low, high = _estimates(scores, a, b, test, alpha)
+        estimates = _estimates(scores, a, b, test, alpha)
         n, k = scores.means.shape
         adjusted = np.maximum(nemenyi_p(lead, k), least_p(k, n)) if test == "nemenyi" else holm(raw)
     return pd.DataFrame(
@@ -232,9 +239,7 @@ def judge_pairs(
             "a": names[a],
             "b": names[b],
             "difference": mean_difference(*scores.comparable(means[a], means[b])).mean,
-            "typical": typical,
-            "low": low,
-            "high": high,
+            **estimates,
             **counts,
             "p_sign": sign_test(**counts),
             "p_raw": raw,
@@ -252,28 +257,18 @@ def own_p(scores: Scores, a: NDArray[np.intp], b: NDArray[np.intp], test: str) -
 
 def _estimates(
     scores: Scores, a: NDArray[np.intp], b: NDArray[np.intp], test: str, alpha: float
-) -> tuple[Floats, Floats, Floats]:
-    """Estimate each difference a - b, with an interval that agrees with the pair's own test."""
+) -> dict[str, Floats]:
+    """Estimate each difference a - b, with an interval that agrees with the adjusted test."""
+    is_of_ranks = test in ("nemenyi", "ranks")
+    lead, raw = _unadjusted(scores, a, b, "wilcoxon" if is_of_ranks else test)
+    p = raw if is_of_ranks else holm(raw)
+    level = alpha if is_of_ranks else holm_level(p, alpha)
     if len(scores.datasets) == 1:
-        change = fold_differences(scores, a, b, test)
-        typical, low, high = (part[:, 0] for part in (change.mean, *change.interval(alpha)))
+        estimates = within_dataset(fold_differences(scores, a, b, test), level)
     else:
         means = scores.means.to_numpy().T
-        pair = scores.comparable(means[a], means[b])
-        typical, low, high = np.array([hodges_lehmann(row, alpha) for row in subtract(*pair)]).T
-        # On so few datasets that Wilcoxon's interval has no ends, the t-interval stands in.
-        t_low, t_high = mean_difference(*pair).interval(alpha)
-        low, high = np.where(np.isnan(low), t_low, low), np.where(np.isnan(high), t_high, high)
-    # The tests are exact with ties and with few observations, and the intervals are not. Where the
-    # two disagree about 0, the test decides, and the interval's nearer end moves to 0.
-    is_significant = own_p(scores, a, b, test) <= alpha
-    low = np.where(
-        is_significant, np.where(typical > 0, np.maximum(low, 0), low), np.minimum(low, 0)
-    )
-    high = np.where(
-        is_significant, np.where(typical < 0, np.minimum(high, 0), high), np.maximum(high, 0)
-    )
-    return typical, low, high
+        estimates = across_datasets(*scores.comparable(means[a], means[b]), level)
+    return agreeing(estimates, np.where(p <= alpha, scores.sign * np.sign(lead), 0), scores)
 
 
 def _unadjusted(

@@ -10,8 +10,8 @@ from ensdist.analysis.scores.by_method import Source
 from ensdist.analysis.scores.scores import Scores
 from ensdist.analysis.scores.selection import Selection, as_scores
 from ensdist.analysis.significance.comparison import Test, choose_test, describe_test, judge_pairs
-from ensdist.analysis.significance.folds import FoldTest, fold_differences, why_no_fold_test
-from ensdist.analysis.significance.paired import mean_difference
+from ensdist.analysis.significance.estimates import describe_intervals
+from ensdist.analysis.significance.folds import FoldTest, why_no_fold_test
 from ensdist.analysis.significance.ranks import mean_ranks
 from ensdist.analysis.wording import format_p, subject
 from ensdist.errors import InputError
@@ -43,9 +43,10 @@ def against_control(
     Returns
     -------
     pandas.DataFrame
-        By rival, best first: the mean `difference` (control - rival) with its own, unadjusted
-        t-interval `low` to `high`; the control's `wins`, `ties` and `losses` by the datasets'
-        means; `p_sign`, `p_raw`, `p` and `winner` as in `compare`; and a `verdict` in words.
+        By rival, best first, the columns of `compare`'s pairs: the mean `difference` (control -
+        rival); the `typical` one, with an interval from `low` to `high` that agrees with the test;
+        the control's `wins`, `ties` and `losses`; and `p_sign`, `p_raw`, `p` and `winner`. The
+        `verdict` puts the row into words.
         Differences of errors that have units are shares of the error, as in `compare`.
 
     Examples
@@ -64,24 +65,15 @@ def against_control(
         raise InputError(why_no_fold_test(scores, "conservative"))
     rivals = scores.means.columns.get_indexer(mean_ranks(scores).index.drop(control))
     frame = judge_pairs(scores, np.full_like(rivals, own), rivals, used, alpha)
-    frame = frame.drop(columns=["a", "typical", "low", "high"])
-    frame = frame.rename(columns={"b": "rival"}).set_index("rival")
-
-    if len(scores.datasets) > 1:
-        means = scores.means.to_numpy().T
-        change = mean_difference(*scores.comparable(means[own], means[rivals]))
-    else:
-        change = fold_differences(scores, own, rivals, used)
-    low, high = change.interval(alpha)
-    frame.insert(1, "low", low.ravel())
-    frame.insert(2, "high", high.ravel())
+    frame = frame.drop(columns="a").rename(columns={"b": "rival"}).set_index("rival")
     frame["verdict"] = [_verdict(scores, control, used, row) for row in frame.itertuples()]
     frame.attrs["shortfall"] = shortfall(scores, used, alpha, control=True)
     frame.attrs["test"] = describe_test(scores, used, alpha, len(rivals))
     unit = "" if scores.can_average else " (differences are shares of the error)"
+    intervals = describe_intervals(alpha, len(rivals), tests_ranks=used == "ranks")
     frame.attrs["caption"] = (
-        f"{control} against the rest for {scores.title}{unit}, with unadjusted "
-        f"{100 * (1 - alpha):g}% t-intervals: {frame.attrs['test']}. {frame.attrs['shortfall']}"
+        f"{control} against the rest for {scores.title}{unit}: {frame.attrs['test']}. "
+        f"{intervals} {frame.attrs['shortfall']}"
     ).strip()
     return frame
 

@@ -37,12 +37,12 @@ def base_effect(
     Returns
     -------
     pandas.DataFrame
-        By algorithm: the methods `et` and `dt`; the means `before` (DT) and `after` (ET); their
-        `difference` with its t-interval `low` to `high`; Wilcoxon's `p`, Holm-adjusted over the
-        algorithms, and the `shift` that it shows (1 up, -1 down, 0 none); ET's `wins`, `ties` and
-        `losses` as in the paper's Table 4; and whether by the sign test ET `beats` DT or is
-        `beaten`. All are of the `n` datasets on which both have scores. On one dataset, the
-        interval and `p` are those of `fold_tests`, with "corrected" in the place of "paired".
+        By algorithm: the methods `et` and `dt`; the means `before` (DT) and `after` (ET), and their
+        `difference`; the `typical` difference from `low` to `high`, as in `compare`; Wilcoxon's
+        `p`, Holm-adjusted over the algorithms, and the `shift` that it shows (1 up, -1 down, 0
+        none); ET's `wins`, `ties` and `losses` as in the paper's Table 4; and whether by the sign
+        test ET `beats` DT or is `beaten`. All are of the `n` datasets on which both have scores. On
+        one dataset, the test is that of `fold_tests`, with "corrected" in the place of "paired".
         For errors that have units, the difference is a share of the error, and there are no means.
 
     Examples
@@ -87,13 +87,13 @@ def calibration_effect(
     source, **selection
         As for `select_scores`. `calibration` is by default the first other than "none".
     alpha
-        The intervals' coverage is 1 - alpha.
+        The level of the tests and their intervals.
 
     Returns
     -------
     pandas.DataFrame
-        By method: `before`, `after`, `difference`, `low`, `high`, `p`, `shift` and `n` as in
-        `base_effect`, and calibration's `wins`, `ties` and `losses` by the datasets' means.
+        By method: `before`, `after`, `difference`, `typical`, `low`, `high`, `p`, `shift` and `n`
+        as in `base_effect`, and calibration's `wins`, `ties` and `losses` by the datasets' means.
 
     Examples
     --------
@@ -108,7 +108,7 @@ def calibration_effect(
     if "none" not in calibrations or not others:
         raise InputError(
             "The effect of calibration needs scores both with and without it. "
-            'Run the study with calibrations = ["none", "isotonic"].'
+            'Run the study into a new store, with calibrations = ["none", "isotonic"].'
         )
     wanted = selection.get("calibration")
     calibration = others[0] if wanted in (None, "none") else wanted

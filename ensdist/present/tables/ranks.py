@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ensdist import stats
-from ensdist.analysis.wording import calibration_name, capitalised, format_p
+from ensdist.analysis.wording import ERROR_MEANING, calibration_name, capitalised, format_p
 from ensdist.errors import InputError
 from ensdist.present.tables.scores import Comparisons, shared_caption, short_name
 from ensdist.present.tables.table import ResultTable, decimals, number, record
+from ensdist.tasks.metrics.table import ERROR
 
 
 def friedman_table(comparisons: Comparisons) -> ResultTable:
@@ -65,6 +66,8 @@ def leaderboard_table(
         columns["Mean rank"] = data["rank"].map("{:.2f}".format)
         columns["Elo"] = data["elo"].apply(number, spec=".0f")
         columns["Interval"] = _intervals(data["elo_low"], data["elo_high"], "{:.0f}".format)
+    if scores.metric == ERROR:
+        sentences.append(ERROR_MEANING)
     if scores.can_average:
         columns["Mean score"] = data["mean"].apply(number, spec=f".{decimals(data['mean'])}f")
     else:
@@ -114,14 +117,15 @@ def difference_table(
     frame: pd.DataFrame, title: str, scores: stats.Scores, alpha: float
 ) -> ResultTable:
     """Show a result of `stats.against_control`, `base_effect` or `calibration_effect`."""
-    differences = frame["difference"].map(scores.format_difference, na_action="ignore")
+    differences = frame["typical"].map(scores.format_difference, na_action="ignore")
+    is_single = len(scores.datasets) == 1
     columns = {
-        "Difference": differences.fillna(number(np.nan)),
+        "Difference" if is_single else "Typical difference": differences.fillna(number(np.nan)),
         "Interval": _intervals(frame["low"], frame["high"], scores.format_difference),
         "Win/tie/loss": record(frame),
         "p": frame["p"].map(format_p),
     }
-    if len(scores.datasets) == 1:
+    if is_single:
         del columns["Win/tie/loss"]
     if "winner" in frame:
         verdicts = [frame["winner"] == "", frame["winner"] == frame.index]

@@ -93,11 +93,17 @@ def test_holm_agrees_with_statsmodels_on_tied_and_extreme_values():
     assert_allclose(holm(p), multipletests(p, method="holm")[1])
 
 
-def test_intervals_against_a_control_agree_with_scipy():
-    table = distinct_table(0)
-    for rival, row in stats.against_control(table, control="B", alpha=0.1).iterrows():
-        expected = scipy.stats.ttest_rel(table["B"], table[rival]).confidence_interval(0.9)
-        assert (row["low"], row["high"]) == approx(tuple(expected))
+def test_an_interval_against_a_control_holds_the_shifts_that_scipy_does_not_reject():
+    leads = np.array([0, 0.01, 0.03, 0.2])
+    table = wide(np.random.default_rng(0).uniform(0.6, 0.7, (15, 4)) + leads, "ABCD")
+    rivals = stats.against_control(table, control="B", alpha=0.1)
+    assert (rivals["winner"] != "").sum() == 1
+    for rival, row in rivals.iterrows():
+        gaps = table["B"] - table[rival]
+        for end, outward in ((row["low"], -1e-9), (row["high"], 1e-9)):
+            inside, outside = (scipy.stats.wilcoxon(gaps - end - x) for x in (-outward, outward))
+            assert outside.pvalue <= 0.1 / 2 < inside.pvalue
+        assert row["difference"] == approx(gaps.mean())
         assert row["wins"] == (table["B"] > table[rival]).sum()
 
 
