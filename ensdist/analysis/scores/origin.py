@@ -6,11 +6,13 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
 from ensdist import store
 from ensdist.errors import InputError, suggest
+from ensdist.store.read.last_run import has_trial
 from ensdist.store.schema.dependencies import known_faults
 from ensdist.store.schema.layout import split_shape
 from ensdist.store.schema.manifest import Manifest
@@ -54,6 +56,10 @@ class Origin:
         """The name that a method or a dataset has in the store."""
         return self.old_names.get(name, name)
 
+    def shown(self, stored: str) -> str:
+        """The name under which a method or a dataset of the store is shown."""
+        return next((new for new, old in self.old_names.items() if old == stored), stored)
+
     @cached_property
     def own_methods(self) -> list[str]:
         """The user's methods: those beside reused ones, or else those that are not built in."""
@@ -82,6 +88,14 @@ class Origin:
             for repeat, fold, rows, y, predicted, seen_y, seen in found
             if repeat < repeats
         }
+
+    def choices(self) -> pd.DataFrame:
+        """Read what the methods that pick or mix others chose, as `read_choices` does."""
+        choices = store.read_choices(self.store)
+        trials = zip(choices["dataset"], choices["method"], choices["repeat"], strict=True)
+        choices = choices.loc[[has_trial(self.stored_manifest, *trial) for trial in trials]]
+        names = {key: choices[key].map(self.shown) for key in ("dataset", "method", "member")}
+        return choices.assign(**names)
 
     def groups(self, dataset: str) -> Codes | None:
         """Each row's group, if the dataset has groups."""

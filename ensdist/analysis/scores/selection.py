@@ -11,6 +11,7 @@ import xarray as xr
 
 from ensdist.analysis.caveats.caveat import Caveat, carried
 from ensdist.analysis.caveats.flaws import study_caveats, with_class
+from ensdist.analysis.caveats.passed_over import member_caveats
 from ensdist.analysis.scores.applicability import (
     has_units,
     is_foreign,
@@ -141,8 +142,8 @@ def select_scores(
         alpha=grid.attrs.get("alpha", Scores.alpha),
         fold_test=grid.attrs.get("fold_test", Scores.fold_test),
     )
-    scores = replace(scores, caveats=(*caveats, *study_caveats(scores)))
-    return allow_for_pooling(scores, grid)
+    caveats += [*study_caveats(scores), *member_caveats(scores, grid)]
+    return allow_for_pooling(replace(scores, caveats=tuple(caveats)), grid)
 
 
 def as_scores(source: Source, **selection: Unpack[Selection]) -> Scores:

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ensdist import store
 from ensdist.analysis.caveats.tuning import failed_candidates, tuned_values, tuning_warnings
 from ensdist.analysis.decision.depth import main_method
 from ensdist.errors import InputError
@@ -18,7 +17,6 @@ from ensdist.present.tables.tuning import (
     tuned_table,
     winner_texts,
 )
-from ensdist.store.read.last_run import has_trial
 
 #: A longer table is folded in the report.
 _MOST_ROWS = 20
@@ -55,7 +53,7 @@ def picks(question: Question) -> Blocks:
     for name, shares in table.data.groupby("method", sort=False):
         if name in among_several:
             yield Paragraph(_picks_sentence(str(name), rules[name].is_ensemble, shares))
-    if passed_over := _passed_over(choices):
+    if passed_over := [str(caveat) for caveat in analysis.caveats if caveat.kind == "members"]:
         yield Caveats(passed_over)
     yield TableBlock("choices", table, folded=not among_several or len(table.cells) > _MOST_ROWS)
     yield Code(["choices = ensdist.read_choices(store)"])
@@ -63,17 +61,9 @@ def picks(question: Question) -> Blocks:
 
 def _choices(question: Question) -> pd.DataFrame:
     """Read the choices of the selected trials, under the names that are shown."""
-    analysis, origin = question.analysis, question.analysis.require_origin()
-    choices = question.remember("choices", lambda: store.read_choices(origin.store))
-    trials = zip(choices["dataset"], choices["method"], choices["repeat"], strict=True)
-    choices = choices.loc[[has_trial(origin.stored_manifest, *trial) for trial in trials]]
-    new_names = {old: new for new, old in origin.old_names.items()}
-    shown = choices.assign(
-        dataset=choices["dataset"].map(analysis.shown("dataset")),
-        method=choices["method"].map(analysis.shown("method")),
-        member=choices["member"].map(lambda name: new_names.get(name, name)),
-    )
-    return shown.dropna(subset=["dataset", "method"])
+    choices = question.remember("choices", question.analysis.require_origin().choices)
+    is_selected = choices["dataset"].isin(question.datasets)
+    return choices[is_selected & choices["method"].isin(question.methods)]
 
 
 def _picks_sentence(method: str, is_ensemble: bool, shares: pd.DataFrame) -> str:
@@ -83,18 +73,6 @@ def _picks_sentence(method: str, is_ensemble: bool, shares: pd.DataFrame) -> str
         return f"On average, {method} gave {listing(weights)}."
     times = listing(f"{row.member} in {row.chosen}" for row in used.itertuples())
     return f"Of {count(shares['splits'].iloc[0], 'split')}, {method} chose {times}."
-
-
-def _passed_over(choices: pd.DataFrame) -> list[str]:
-    sentences = []
-    passed_over = choices.dropna(subset="passed_over")
-    for (method, member), rows in passed_over.groupby(["method", "member"], sort=False):
-        splits = count(len(rows.drop_duplicates(["dataset", "repeat", "fold"])), "split")
-        sentences.append(
-            f"{method} passed over {member} in {splits} of {listing(rows['dataset'].unique())}: "
-            f"{rows['passed_over'].iloc[0].rstrip('.')}."
-        )
-    return sentences
 
 
 def tuned_sentence(question: Question, dataset: str, method: str) -> str:
