@@ -32,6 +32,7 @@ SKILLS = {
     "2 equal methods": np.zeros(2),
     "2 methods far apart": np.array([2.0, 0.0]),
     "5 methods, evenly spaced": np.linspace(3, 0, 5),
+    "10 methods, widely spaced": np.linspace(12, 0, 10),
     "20 methods, one far ahead": np.append(3.0, np.zeros(19)),
 }
 NOISE = 0.1

@@ -7,7 +7,7 @@ from typing import Unpack
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import special, stats
 
 from ensdist.analysis.scores.by_method import Source
 from ensdist.analysis.scores.scores import Scores, improvability
@@ -26,6 +26,9 @@ _POINTS = 400 / np.log(10)
 _PRIOR = 1e-6 / np.log(10) ** 2
 #: Each draw of the ratings needs a fit, so they get fewer draws than the ranks.
 _MOST_FITS = 500
+#: On fewer datasets than this, the one that each draw adds widens the intervals of the ratings so
+#: much that they need no further expansion (see benchmarks/rank_coverage.py).
+_MOST_EXPANDED_AT = 8
 #: The draws are fitted together in batches of about this many cells, which bounds the memory.
 _BATCH_CELLS = 100_000
 
@@ -161,7 +164,7 @@ def _ratings(
 
     The bootstrap is the Bayesian one. Each draw adds half a dataset on which the methods come in a
     random order, and half of one with the reverse order. Without them a method that won on all of
-    a few datasets would get an interval of no width. For two methods this is Jeffreys' interval.
+    a few datasets would get an interval of no width.
     """
     n, k, _ = wins.shape
     total = wins.sum(axis=0)
@@ -180,9 +183,23 @@ def _ratings(
     precision = total.sum(axis=1) * total.sum(axis=0) + 1e-9
     shifts = np.concatenate(fits) - strengths
     shifts -= np.average(shifts, axis=1, weights=precision, keepdims=True)
-    below, above = np.quantile(shifts, [alpha / 2, 1 - alpha / 2], axis=0)
-    low, high = strengths + np.minimum(below, 0), strengths + np.maximum(above, 0)
+    # The added dataset draws distant ratings together. So an interval reaches from the estimate
+    # to the median of the draws, and beyond both by the draws' spread.
+    median = np.median(shifts, axis=0)
+    ends = np.quantile(shifts, [alpha / 2, 1 - alpha / 2], axis=0)
+    below, above = _expansion(n, alpha) * (ends - median)
+    low, high = strengths + np.minimum(median, 0) + below, strengths + np.maximum(median, 0) + above
     return _POINTS * strengths, _POINTS * low, _POINTS * high
+
+
+def _expansion(n_datasets: int, alpha: float) -> float:
+    """Return the factor by which a percentile interval is widened.
+
+    Plain percentiles are too close together: the draws have only n / (n + 2) of the unbiased
+    variance, and that is itself an estimate. The factor would give a mean Student's interval.
+    """
+    n = max(n_datasets, _MOST_EXPANDED_AT)
+    return stats.t.isf(alpha / 2, n) / stats.norm.isf(alpha / 2) * np.sqrt((n + 2) / n)
 
 
 def _bradley_terry(wins: Floats) -> Floats:

@@ -87,6 +87,13 @@ def test_a_method_that_wins_or_loses_every_split_gets_a_finite_rating():
     assert "A wins every split" in board.attrs["caption"]
 
 
+def test_the_interval_of_a_distant_rating_reaches_to_both_sides_of_it():
+    rng = np.random.default_rng(0)
+    board = stats.leaderboard(wide(rng.normal(np.linspace(0.9, 0.6, 6), 0.03, (20, 6)), "ABCDEF"))
+    margins = np.minimum(board["elo"] - board["elo_low"], board["elo_high"] - board["elo"])
+    assert (margins > (board["elo_high"] - board["elo_low"]) / 8).all()
+
+
 def test_a_score_is_measured_from_its_perfect_value():
     table = wide([[0.9, 0.8, 0.6, 0.5], [1.0, 1.0, 1.0, 0.9]], "ABCD")
     board = stats.leaderboard(table)
