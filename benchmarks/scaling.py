@@ -1,9 +1,13 @@
 """How far one driver and one scheduler go. Fits only sleep; Dask, driver and store are real.
 
     python benchmarks/scaling.py threads [--threads 1000] [--seconds 60]
+    python benchmarks/scaling.py kept [--threads 1000] [--seconds 60]
     ENSDIST_MIRROR=... python benchmarks/scaling.py paper [--workers 32] [--repeats 10]
 
 `threads` gives each of many worker threads that many fits of 1 s.
+
+`kept` does the same with a tuned study whose methods are also ensembled. Each candidate's three
+inner fits then send their predictions back, which are stored, and later sent out to be mixed.
 
 `paper` runs the paper's grid, where a fit sleeps for the mean time that the first release recorded
 for its dataset and method. Then it takes that release from git, and runs its own version of this
@@ -39,7 +43,7 @@ from ensdist.engine.clusters import local_worker
 from ensdist.engine.clusters.scheduler import local_scheduler
 from ensdist.engine.clusters.versions import versions
 from ensdist.engine.executors import worker
-from ensdist.engine.fit import Candidate, Scored, Tuned
+from ensdist.engine.fit import Candidate, Mix, Mixed, Scored, Tuned
 from ensdist.engine.run.run import Job
 from ensdist.protocol import Role
 from ensdist.store import read_searches
@@ -49,6 +53,7 @@ from ensdist.tasks.predicted import Predicted
 from ensdist.tasks.scoring import Predictions
 
 CPU = "CPU ms a trial, driver and scheduler"
+INNER_FOLDS = 3
 THREADS_A_PROCESS = 50
 
 
@@ -67,6 +72,10 @@ def recorded_seconds(release: Path) -> dict[tuple[str, str], float]:
 
 def sleep_instead(seconds, problem, method, unit):
     started, duration = time.perf_counter(), seconds[problem.dataset.name, method.name]
+    if isinstance(unit, Mix):
+        duration = 0.0
+    elif isinstance(unit, Candidate) and unit.keep:
+        duration *= INNER_FOLDS
     outcome = made_up(problem, unit, duration)
     time.sleep(max(0, started + duration - time.perf_counter()))
     return outcome
@@ -74,14 +83,22 @@ def sleep_instead(seconds, problem, method, unit):
 
 def made_up(problem, unit, duration):
     """An outcome of the real size."""
+    rng, splits = np.random.default_rng(unit.repeat), problem.splits
+
+    def predictions(held_rows):
+        rows = splits.rows(unit.repeat, unit.fold, Role.TEST), held_rows
+        test, held = (Predicted(rng.integers(201, size=(len(each), 2)) / 200) for each in rows)
+        return Predictions(test, held, held_rows)
+
     if isinstance(unit, Candidate):
-        return Tuned((0.5, 0.5), str(unit.candidate), duration, duration)
-    rng, holdout = np.random.default_rng(unit.repeat), problem.splits.holdout
-    rows = problem.splits.rows(unit.repeat, unit.fold, Role.TEST), holdout
-    test, held = (Predicted(rng.integers(201, size=(len(each), 2)) / 200) for each in rows)
+        kept = predictions(splits.rows(unit.repeat, unit.fold, Role.TRAIN)) if unit.keep else None
+        return Tuned((0.5, 0.5), str(unit.candidate), duration, duration, kept=kept)
     scores = {name: {metric: rng.random() for metric in METRICS} for name in problem.calibrations}
     diagnostics = {variable.name: duration for variable in DIAGNOSTICS}
-    return Scored(scores, diagnostics, Predictions(test, held, holdout), "predict_proba", duration)
+    scored = Scored(scores, diagnostics, predictions(splits.holdout), "predict_proba", duration)
+    if isinstance(unit, Mix):
+        return Mixed([0.25] * 4 + [0.0] * (len(unit.candidates) - 4), (0.5,), scored)
+    return scored
 
 
 def work(addresses, seconds, threads) -> None:
@@ -97,12 +114,23 @@ def paper_study(repeats: int) -> ensdist.Study:
     return ensdist.Study(datasets, protocol={"scheme": "holdout", "repeats": repeats})
 
 
-def study_of_about(trials: int) -> ensdist.Study:
-    """Twenty methods, 1,000 trials a dataset."""
+def tables(count: float) -> list[dict]:
     X, y = np.random.default_rng(0).normal(size=(500, 10)), np.arange(500) % 2
-    datasets = [{"name": f"d{i}", "data": X + i, "y": y} for i in range(max(1, trials // 1000))]
+    return [{"name": f"d{i}", "data": X + i, "y": y} for i in range(max(1, round(count)))]
+
+
+def untuned_study(fits: int) -> ensdist.Study:
+    """Twenty methods, with 1,000 trials a dataset."""
     methods = [{"name": f"m{i}", "method": "RF", "tune": {}} for i in range(20)]
-    return ensdist.Study(datasets, methods, protocol={"scheme": "holdout"})
+    return ensdist.Study(tables(fits / 1000), methods, protocol={"scheme": "holdout"})
+
+
+def ensembled_study(fits: int) -> ensdist.Study:
+    """Four methods of 20 candidates on 15 splits, with 3,660 fits a dataset."""
+    tune = {"n_estimators": list(range(10, 30))}
+    methods = [{"name": f"m{i}", "method": "RF", "tune": tune} for i in range(4)]
+    protocol = {"variants": ["ensembled"], "inner_folds": INNER_FOLDS}
+    return ensdist.Study(tables(fits / 3660), methods, protocol=protocol)
 
 
 def measure(make_study, seconds, processes: int, threads: int) -> dict[str, float]:
@@ -142,12 +170,15 @@ def measure(make_study, seconds, processes: int, threads: int) -> dict[str, floa
         cube, searches = ensdist.open_cube(job.store), read_searches(job.store).values()
         trials = int((cube.status == Status.DONE).sum())
         slept = float(cube.fit_seconds.sum()) + sum(s.seconds for each in searches for s in each)
+        candidates = sum(len(search.scores) for each in searches for search in each)
     return {
         "trials": trials,
+        "candidates": candidates,
         "seconds to set up the store": started - before,
         "seconds from first batch to last write": wall,
         "share of ideal speed-up": slept / (processes * threads) / wall,
         CPU: 1000 * cpu / trials,
+        "the same for a trial or a candidate": 1000 * cpu / (trials + candidates),
         "peak MB, driver and scheduler": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000,
     }
 
@@ -175,7 +206,7 @@ def against_first_release(workers: int, repeats: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("case", choices=["threads", "paper"])
+    parser.add_argument("case", choices=["threads", "kept", "paper"])
     for option, default in {"threads": 1000, "seconds": 60, "workers": 32, "repeats": 10}.items():
         parser.add_argument(f"--{option}", type=int, default=default)
     args = parser.parse_args()
@@ -183,5 +214,6 @@ if __name__ == "__main__":
         against_first_release(args.workers, args.repeats)
     else:
         processes = -(-args.threads // THREADS_A_PROCESS)
-        study = partial(study_of_about, args.threads * args.seconds)
+        make_study = ensembled_study if args.case == "kept" else untuned_study
+        study = partial(make_study, args.threads * args.seconds)
         show(apart(measure, study, None, processes, args.threads // processes))
