@@ -13,6 +13,7 @@ import click
 
 from ensdist.errors import InputError
 from ensdist.outputs import create_file
+from ensdist.phrases import count
 
 if TYPE_CHECKING:
     from ensdist.data import DatasetSpec
@@ -31,12 +32,13 @@ datasets = [
 ]
 
 methods = [
+  # A random forest, a rotation forest, gradient boosting, a linear model and a constant guess:
   "RF", "RotET", "HGB", {simple},
   # More baselines. The first three need the libraries xgboost, lightgbm and catboost.
   # "XGB", "LGBM", "CatBoost", "SVM", "kNN", "MLP",
-  # More trees and their ensembles:
+  # More tree ensembles, and one tree. A label ending in ET uses extremely randomised trees.
   # "Rot", "Bag", "BagET", "RadP", "RadPET", "CART",
-  # For classification only. "paper" stands for all 20 of the paper's methods.
+  # Boosting and class switching, for classification only:
   # "Ad", "AdET", "Rotb", "RotbET", "ArcX4", "ArcX4ET", "AdSt", "Logb", "Swt", "SwtET",
   # "Vad", "VadET",
   # One of them with other parameters:
@@ -51,11 +53,11 @@ tune = {{ alpha = {{ low = 0.01, high = 100.0, log = true }} }} }},
 # calibrations = ["none"]  # for classification, also "isotonic" and "platt"
 
 [protocol]
-# scheme = "nested"   # tune inside each training fold; "holdout" is the paper's protocol
-# trees = 200
+# scheme = "nested"   # tune inside each training fold; "holdout" tunes once, on rows set aside
+# trees = 200         # in each of the built-in tree ensembles
 # repeats = 3
 # folds = 5
-# candidates = 20     # the points tried for each tuned method, in each fold
+# candidates = 20     # the settings tried for each tuned method, in each fold
 # inner_folds = 3
 # tune_metric = "{tune_metric}" # by default the [analysis] metric, if that is set
 # max_features = 0    # keep only this many, the best by {merit}; 0 keeps all
@@ -139,9 +141,10 @@ def init(files: tuple[str, ...], target: str | None, out: Path) -> None:
     datasets = "\n".join(f"  {line}" for entry in entries for line in entry.lines)
     words = _FOR_NUMBERS if any(entry.may_be_regression for entry in entries) else _FOR_CLASSES
     create_file(out, _STUDY.format(datasets=datasets, **words).encode())
-    count = f"{usable} of {len(entries)}" if usable < len(entries) else usable
+    total = count(len(entries), "dataset")
+    included = f"{usable} of {total}" if usable < len(entries) else total
     study = "" if out == Path("study.toml") else f" {shlex.quote(str(out))}"
-    click.echo(f"Wrote {out} with {count} dataset(s). Check it, then:")
+    click.echo(f"Wrote {out} with {included}. Check it, then:")
     click.echo(f"  ensdist run{study} --report out")
 
 
