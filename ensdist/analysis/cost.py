@@ -1,5 +1,6 @@
 """What a score costs: against the time of a fit, the time of tuning, and the tuning budget."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Unpack
 
@@ -15,7 +16,7 @@ from ensdist.analysis.scores.scores import Scores, improvability
 from ensdist.analysis.scores.selection import Selection, as_scores, select_scores
 from ensdist.analysis.significance.paired import in_common_unit, subtract
 from ensdist.analysis.significance.ranks import mean_ranks
-from ensdist.analysis.wording import capitalised
+from ensdist.analysis.wording import IMPROVABILITY_MEANING, capitalised
 from ensdist.errors import InputError
 from ensdist.phrases import count, listing
 
@@ -72,11 +73,11 @@ def fit_cost(
     elsewhere = timed_apart(scores, frame.index)
     caption = (
         f"{capitalised(scores.summary_title)} against seconds for one split (geometric mean over "
-        f"datasets, {counted}); no test, {scores.coverage}."
+        f"datasets, {counted}); no test, {scores.coverage}.{_summary_meaning(scores)}"
     )
     mixed = [] if tuning else _ensembles(scores)
     if mixed:
-        caption += f" Left out, since all their fits count as tuning: {listing(mixed)}."
+        caption += " Ensembles of candidates are left out, since all their fits count as tuning."
     if absent := [name for name in scores.methods if name not in (*frame.index, *mixed)]:
         caption += f" Left out, for lack of a score or a time on some dataset: {listing(absent)}."
     cheapest = _cheapest(scores, frame["seconds"], counted)
@@ -91,6 +92,10 @@ def fit_cost(
         "finding": f"{cheapest} {front}".strip(),
     }
     return frame
+
+
+def _summary_meaning(scores: Scores) -> str:
+    return "" if scores.can_average else f" {IMPROVABILITY_MEANING}"
 
 
 def _seconds(grid: xr.Dataset, scores: Scores, name: str) -> pd.DataFrame:
@@ -212,7 +217,7 @@ def budget_curves(source: Source, **selection: Unpack[Selection]) -> pd.DataFram
     frame.attrs = {
         "caption": (
             f"{capitalised(scores.summary_title)} against the number of candidates that tuning "
-            f"tried; no test, {scores.coverage}."
+            f"tried; no test, {scores.coverage}.{_summary_meaning(scores)}"
         ),
         "score_title": scores.summary_title,
         "lower_is_better": scores.lower_is_better,
@@ -252,14 +257,18 @@ def _budget_points(scores: Scores) -> pd.DataFrame:
 
 def _enough_candidates(errors: pd.DataFrame) -> str:
     """Say for each method from which budget on its error stays near that of its largest budget."""
-    parts = []
+    methods = defaultdict(list)
     for method in errors.columns.unique("method"):
         curve = errors[method]
         final = curve.iloc[:, -1]
         excess = pd.Series({budget: _excess(curve[budget], final) for budget in curve})
         is_near = excess[::-1].cummax() <= NEARLY
         if len(excess) > 1 and is_near.any():
-            parts.append(f"{count(is_near.index[is_near].min(), 'candidate')} for {method}")
-    if not parts:
+            methods[is_near.index[is_near].min()].append(method)
+    if not methods:
         return ""
-    return f"To come within {NEARLY:.0%} of the error at the full budget takes {listing(parts)}."
+    needs = (f"{count(n, 'candidate')} for {listing(methods[n])}" for n in sorted(methods))
+    return (
+        f"To come within {NEARLY:.0%} of its error at the full budget, tuning needs "
+        f"{'; '.join(needs)}."
+    )

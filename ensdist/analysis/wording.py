@@ -21,12 +21,18 @@ ROW_TESTS = ("delong", "mcnemar", "bootstrap")
 #: What a method's probabilities are, by what they were made from.
 OUTPUTS = {
     "predict_proba": "its own",
-    "decision_function": "from its decision function",
-    "predict": "0 or 1, from its labels",
+    "decision_function": "from the decision function",
+    "predict": "0 or 1, from the predicted labels",
 }
 CALIBRATION_NAMES = {"none": "uncalibrated", "isotonic": "isotonic", "platt": "Platt"}
 PLAIN_T_TEST = (
     "the plain paired t-test ignores that training sets overlap, and finds too many differences."
+)
+ERROR_MEANING = (
+    "The error is 1 - AUC for two classes, the log loss for more, and the RMSE for regression."
+)
+IMPROVABILITY_MEANING = (
+    "Improvability is the share of a method's error that the dataset's best method saves."
 )
 ALPHA = "\N{GREEK SMALL LETTER ALPHA}"
 

@@ -93,7 +93,7 @@ class Question:
         if self.is_interactive:
             return self.choices.one("on", "Dataset in detail", self.datasets)
         if not self.is_single:
-            raise InputError("This is about one dataset. Choose it with --datasets.")
+            raise InputError("To get these sections, report on one dataset with --datasets NAME.")
         return self.choices.one("on", "Dataset in detail", self.analysis.scores.datasets)
 
     def out_of_fold(self, dataset: str) -> OutOfFold:

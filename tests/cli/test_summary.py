@@ -13,9 +13,14 @@ def test_the_summary_opens_with_the_users_method_and_keeps_it_in_a_short_table(t
     show_scores(cube)
     text = capsys.readouterr().out
     assert text.startswith("Mine ranks 12th of 12")
-    leaderboard = text.split("Leaderboard\n")[1].split("\nBy ")[0].splitlines()[1:]
+    leaderboard = text.split("Leaderboard (11 of 12 rows)\n")[1].split("\nBy ")[0].splitlines()[1:]
     ranked = stats.mean_ranks(cube).index.tolist()
     assert [row.split()[0] for row in leaderboard] == [*ranked[:10], "Mine"]
     assert leaderboard[-1].endswith("yours")
     # One calibration needs no heading, and only the paper's studies show 1-RMS.
-    assert text.split("Mean scores\n")[1].split()[:4] == ["Method", "AUC", "ACC", "RMS"]
+    assert text.split("Mean scores (11 of 12 rows)\n")[1].split()[:4] == [
+        "Method",
+        "AUC",
+        "ACC",
+        "RMS",
+    ]

@@ -80,6 +80,14 @@ def test_the_explorer_shows_regression_without_what_needs_classes(regression):
     assert first.tolist() == second.tolist()
 
 
+def test_a_duel_of_errors_with_units_shows_relative_differences(regression):
+    duel = charts(show(Watcher(regression), "head-to-head", a=["Linear"], b=["Constant"]))["duel"]
+    drawn = [y for series in duel.content.panels[0].series[1:] for y in series.y]
+    errors = open_cube(regression)["rmse"].sel(base="none", calibration="none")
+    a, b = (errors.sel(algorithm=name).mean(["repeat", "fold"]) for name in ("Linear", "Constant"))
+    assert sorted(drawn) == pytest.approx(sorted((200 * (a - b) / (a + b)).values))
+
+
 def test_the_summary_of_regression_gives_gaps(regression, capsys):
     show_scores(open_cube(regression))
     text = capsys.readouterr().out
@@ -90,6 +98,8 @@ def test_the_summary_of_regression_gives_gaps(regression, capsys):
 def test_a_method_of_one_task_is_shown_where_it_applies(mixed, tmp_path, undrawn):
     text = Page(write_report(mixed, tmp_path)).text
     assert "nan" not in text.split() and "incomplete" not in text
+    assert "The error is 1 - AUC for two classes" in text and "covers only" not in text
+    assert "N = 2 datasets for ACC, AUC and RMS" in text
     assert "n/a" in (tmp_path / "tables/scores-error-none.tex").read_text()
     summary = pd.read_csv(tmp_path / "tables/summary.csv", index_col=0)
     assert summary.loc["Bayes", ["none ACC", "none R²"]].isna().tolist() == [False, True]

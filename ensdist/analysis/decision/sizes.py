@@ -101,10 +101,10 @@ def by_size(
         "score_title": scores.summary_title,
         "sign": scores.sign,
         "finding": finding,
-        "caption": f"{capitalised(scores.summary_title)} by the number of members, from one fit a "
-        f"fold; {scores.coverage}. A size is enough if no larger one gains over {negligible}, and "
-        f"surely so if the {100 * (1 - alpha):g}% t-interval over {over} agrees. Seconds are "
-        "estimated as the size's share of the whole fit (geometric mean over datasets)."
+        "caption": f"{capitalised(scores.summary_title)} by the number of members; "
+        f"{scores.coverage}. A size is enough if no larger one gains more than {negligible}, and "
+        f"surely enough if the {100 * (1 - alpha):g}% t-interval over {over} agrees. Times are "
+        "estimated from the size's share of the whole fit (geometric mean over datasets)."
         + timed_apart(scores, parts),
     }
     return frame
@@ -117,13 +117,13 @@ def _why_none(manifest: Manifest, scores: Scores) -> str:
             f"The study has `sizes`, but there is no {scores.title} by size for "
             f"{listing(scores.methods, most=6)}. {_WHICH_HAVE_SIZES}"
         )
-    remedy = "Add a line such as sizes = [1, 3, 10, 30, 100] to its [protocol], and run it."
-    if any(record.reused for record in manifest.methods.values()):
-        remedy = (
-            "Its protocol is that of its `baselines`, and cannot be changed. Run the methods in a "
-            "study without `baselines`, with sizes = [1, 3, 10, 30, 100] in its [protocol]."
-        )
-    return f"The study has no scores by size. {remedy} {_WHICH_HAVE_SIZES}"
+    line = "sizes = [1, 3, 10, 30, 100] below [protocol]"
+    own = (record for record in manifest.methods.values() if not record.reused)
+    if any(record.is_own or record.base != "none" for record in own):
+        remedy = f"Put {line}, and run the study again with --rerun-stale."
+    else:
+        remedy = f"This study runs none of those. Add one to its `methods`, and put {line}."
+    return f"The study has no scores by size. {_WHICH_HAVE_SIZES} {remedy}"
 
 
 def _summaries(sized: dict[str, dict[int, Floats]], scores: Scores) -> pd.Series:
@@ -214,16 +214,16 @@ def _finding(frame: pd.DataFrame, title: str, negligible: str) -> str:
     methods = defaultdict(list)
     for method, size in sorted(enough.items(), key=lambda item: item[1]):
         methods[size].append(method)
-    clauses = [f"from {count(size, 'member')} for {listing(m)}" for size, m in methods.items()]
+    clauses = [f"{count(size, 'member')} for {listing(m)}" for size, m in methods.items()]
     sentences = []
     if clauses:
         sentences.append(
-            f"No larger size gains over {negligible} in {title}: {'; '.join(clauses)}."
+            f"The {title} improves by at most {negligible} beyond {'; and beyond '.join(clauses)}."
         )
     if unsure := [method for method, size in enough.items() if surely.get(method) != size]:
-        sentences.append(f"The interval allows a larger gain for {listing(unsure, most=8)}.")
+        sentences.append(f"For {listing(unsure, most=8)}, a larger gain cannot be ruled out.")
     if growing := [method for method in frame.index.unique("method") if method not in enough]:
         sentences.append(
-            f"The step to the largest size still gains over {negligible} for {listing(growing)}."
+            f"For {listing(growing)}, the largest size still gains more than {negligible}."
         )
     return " ".join(sentences)

@@ -13,7 +13,7 @@ from ensdist.analysis.scores.selection import Selection, as_scores
 from ensdist.analysis.significance.paired import Floats, holm, mean_difference
 from ensdist.analysis.wording import ALPHA
 from ensdist.errors import InputError
-from ensdist.phrases import count, listing
+from ensdist.phrases import listing
 from ensdist.store.schema.manifest import Manifest
 
 TRAITS = {
@@ -85,8 +85,8 @@ def by_trait(
     points = points.assign(**_gains(scores, method, against, alpha)).dropna(subset="gain")
     if len(points) < _FEWEST_DATASETS:
         raise InputError(
-            f"A gain is set against the datasets' traits from {_FEWEST_DATASETS} datasets on, "
-            f"and these are {len(points)}."
+            f"Relating a gain to the datasets' traits takes at least {_FEWEST_DATASETS} datasets, "
+            f"and this comparison has {len(points)}."
         )
     known = {trait: points.dropna(subset=trait) for trait in TRAITS}
     rows = {
@@ -100,18 +100,19 @@ def by_trait(
     frame = pd.DataFrame.from_dict(rows, "index", columns=["correlation", "low", "high", "p"])
     frame = frame.assign(p=holm(frame["p"])).rename_axis("trait")
 
-    rival = against or f"the mean of {count(len(scores.methods) - 1, 'other method')}"
+    others = [name for name in scores.methods if name != method]
+    rival = against or (others[0] if len(others) == 1 else "the mean of the other methods")
     gain = "relative gain" if scores.has_units else "gain"
-    subject = f"{gain} of {method} over {rival} in {scores.title}"
+    subject = f"{gain} in {scores.title} of {method} over {rival}"
     level, n = f"{100 * (1 - alpha):g}%", f"N = {len(points)} datasets"
     points.attrs["caption"] = (
-        f"The {subject}; above 0 it is better. A point is a dataset, with the corrected {level} "
-        f"t-interval of its folds; {n}."
+        f"Each point is the {subject} on one dataset, with the corrected {level} t-interval of its "
+        f"folds; {n}."
     )
     frame.attrs["caption"] = (
-        f"Spearman's correlation of each trait with the {subject}, with unadjusted {level} "
-        f"intervals: permutation test with Holm's adjustment, {ALPHA} = {alpha:g}, {n}. Traits go "
-        "together, so a correlation shows no cause."
+        f"Spearman's correlation of each trait with the {gain}, with unadjusted {level} "
+        f"intervals: permutation test with Holm's adjustment, {ALPHA} = {alpha:g}, {n}. Traits are "
+        "related to each other, so a correlation does not show a cause."
     )
     if "classes" in rows and len(known["classes"]) < len(points):
         frame.attrs["caption"] += f" Only {len(known['classes'])} of the datasets have classes."
@@ -164,8 +165,8 @@ def _finding(frame: pd.DataFrame, subject: str, alpha: float) -> str:
     if found.empty:
         widest = frame[["low", "high"]].abs().max(axis=None)
         return (
-            f"No trait is significantly related to the {subject}. That rules out little: the "
-            f"intervals reach a correlation of {widest:.2f} in size."
+            f"No trait is significantly related to the {subject}. That rules out little, since "
+            f"the intervals allow a correlation as strong as {widest:.2f}."
         )
     trends = [
         f"{'grows' if row.correlation > 0 else 'shrinks'} with the {row.Index} (correlation "

@@ -7,7 +7,6 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from ensdist.analysis.wording import capitalised
 from ensdist.cube import Status
 from ensdist.errors import InputError, suggest
 from ensdist.phrases import count, listing
@@ -114,5 +113,5 @@ def apply_policy(
             actions.append(f"the {noun} {names[0]} is left out")
         elif len(names):
             actions.append(f"the {noun}s {listing(names)} are left out")
-    notes += [_name_gaps(gaps), f"{capitalised(', and '.join(actions))} (policy {policy})."]
+    notes += [_name_gaps(gaps), f"In the ranks and tests, {', and '.join(actions)}."]
     return rows, columns

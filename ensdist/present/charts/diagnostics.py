@@ -13,7 +13,6 @@ from ensdist.analysis.scores.origin import origin_of
 from ensdist.analysis.significance.effects import base_twins
 from ensdist.analysis.wording import coverage
 from ensdist.errors import InputError, suggest
-from ensdist.phrases import listing
 from ensdist.present.charts import kinds
 from ensdist.present.charts.kinds import Axis, Chart, MethodRows, NamedPoints, Panel, Panels, Series
 from ensdist.present.charts.palette import FAINT, Style, method_styles
@@ -22,9 +21,9 @@ from ensdist.stats import Scores
 #: The least distance from the middle of a kappa-error panel to its edges. Without it, a few close
 #: centroids would be blown up to fill the panel.
 _LEAST_REACH = 0.03
-#: A method is off the scale if it is this many times as far behind the next one as that is
-#: behind the best. No more than a quarter of the methods can be.
-_FAR_BEHIND = 1.5
+#: A method is off the scale if it is behind the best by this many times the range of the better
+#: three quarters of the methods.
+_FAR_BEHIND = 4
 
 
 def kappa_error(
@@ -100,29 +99,28 @@ def fit_cost(cost: pd.DataFrame, scores: Scores, *, tuning: bool = False) -> Cha
             "on_front": cost["pareto"],
         }
     )
-    x = kinds.log_axis("seconds with tuning" if tuning else "seconds a fit", cost["seconds"], 2)
+    x = kinds.log_axis(
+        "seconds with tuning" if tuning else "seconds for one fit", cost["seconds"], 2
+    )
     caption = (
         f"{cost.attrs['caption']} Better is up and left. The line and the bold names are the "
         "Pareto front: no other method is both faster and better than one of these."
     )
     if len(off_scale):
-        caption += (
-            f" The lower edge stands in for the far worse score of {listing(off_scale.index)}."
-        )
+        caption += " Methods that are far behind the rest are drawn on the lower edge."
     title = "Score against the total time" if tuning else "Score against time"
     return Chart(title, caption, NamedPoints(table, method_styles(scores), x, y))
 
 
 def _count_on_scale(merits: np.ndarray) -> int:
-    """How many of some falling scores come before a gap that would squeeze them into a strip.
+    """Count the scores, sorted best first, that fit on an axis without squeezing most of them.
 
     >>> _count_on_scale(np.array([0.9, 0.89, 0.87, 0.5])), _count_on_scale(np.array([0.9, 0.5]))
     (3, 2)
     """
-    for n in range(max(3, math.ceil(0.75 * len(merits))), len(merits)):
-        if merits[n - 1] - merits[n] > _FAR_BEHIND * (merits[0] - merits[n - 1]):
-            return n
-    return len(merits)
+    behind = merits[0] - merits
+    usual = behind[: max(3, math.ceil(0.75 * len(merits)))].max()
+    return int((behind <= _FAR_BEHIND * usual).sum())
 
 
 def reliability(curves: pd.DataFrame, styles: Mapping[str, Style]) -> Chart:

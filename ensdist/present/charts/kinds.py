@@ -23,6 +23,8 @@ class Axis:
     is_log: bool = False
     #: Whether only whole numbers get ticks.
     is_whole: bool = False
+    #: Where a logarithmic axis has its ticks, if not at round numbers.
+    ticks: Sequence[float] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -10,20 +11,22 @@ import pandas as pd
 from ensdist.analysis.decision.sizes import first_size
 from ensdist.analysis.decision.traits import TRAITS, Gains
 from ensdist.analysis.decision.wording import estimate_text
-from ensdist.analysis.wording import ROW_TESTS, capitalised, format_p
+from ensdist.analysis.significance.paired import in_common_unit, subtract
+from ensdist.analysis.wording import ERROR_MEANING, ROW_TESTS, capitalised, format_p
 from ensdist.errors import InputError, suggest
 from ensdist.phrases import count
 from ensdist.present.charts import kinds
 from ensdist.present.charts.kinds import Axis, Chart, MethodRows, Panel, Panels, RankDiagram, Series
 from ensdist.present.charts.palette import BETTER, INK, MUTED, WORSE, Style, method_styles
 from ensdist.stats import Comparison, Scores
+from ensdist.tasks.metrics.table import ERROR
 
 _OUTCOMES = {
     "win": Style(BETTER, "^"),
     "tie": Style(MUTED, "o", hollow=True),
     "loss": Style(WORSE, "v"),
 }
-_SIZE_AXES = {"size": "members", "seconds": "estimated seconds a fit"}
+_SIZE_AXES = {"size": "members", "seconds": "estimated seconds for one fit"}
 
 
 def critical_difference(result: Comparison) -> Chart:
@@ -42,14 +45,14 @@ def critical_difference(result: Comparison) -> Chart:
             label += " (longer than the axis)"
         ruler = min(result.cd, k - 1), label
     return Chart(
-        f"{capitalised(result.scores.title)}: mean ranks, best on the right",
+        f"Critical-difference diagram for {result.scores.title}",
         _diagram_caption(result),
         RankDiagram(table, method_styles(result.scores), ticks, result.bars, ruler),
     )
 
 
 def _diagram_caption(result: Comparison) -> str:
-    caption = f"{capitalised(result.caption)}."
+    caption = f"Mean ranks, with the best on the right. {capitalised(result.caption)}."
     if result.test == "none":
         return caption
     if result.shortfall:
@@ -82,13 +85,15 @@ def leaderboard(
         axis = Axis("Elo rating (400 points more is odds of 10 to 1)", kinds.around(ends))
     table = ends.set_axis(["value", "low", "high"], axis=1)
     table["remark"] = [estimate_text(row, spec) for row in ends.to_numpy()]
-    caption = f"{capitalised(what)} for {scores.title}; {scores.coverage}."
+    caption = f"Better is to the right; {scores.coverage}."
+    if scores.metric == ERROR:
+        caption += f" {ERROR_MEANING}"
     if table["low"].notna().any():
         caption += (
-            f" The lines are {level} bootstrap intervals over the datasets. They are no test of "
+            f" The lines are {level} bootstrap intervals over the datasets. They do not test "
             "whether two methods differ."
         )
-    title = f"{capitalised(scores.title)}: {what}"
+    title = f"{capitalised(what)} by {scores.title}"
     return Chart(title, caption, MethodRows(table, method_styles(scores), axis))
 
 
@@ -107,7 +112,7 @@ def base_effect(frame: pd.DataFrame, scores: Scores) -> Chart:
 def calibration_effect(frame: pd.DataFrame, scores: Scores) -> Chart:
     """From `stats.calibration_effect`."""
     rows = _differences(frame, scores, "calibrated", "uncalibrated")
-    return Chart("The effect of calibration", frame.attrs["caption"], rows)
+    return Chart(f"The effect of calibration on {scores.title}", frame.attrs["caption"], rows)
 
 
 def _differences(frame: pd.DataFrame, scores: Scores, first: str, second: str) -> MethodRows:
@@ -127,19 +132,31 @@ def estimates(frame: pd.DataFrame, column: str, remarks: Sequence[str]) -> pd.Da
 
 
 def duel(tests: pd.DataFrame, scores: Scores, a: str, b: str) -> Chart:
-    """From `stats.fold_tests`: one method's score against another's, a point for each dataset."""
-    limits = kinds.around(tests[["a", "b"]])
-    x, y = Axis(b, limits), Axis(a, limits)
-    if not scores.can_average and (tests[["a", "b"]].dropna() > 0).all(axis=None):
-        x, y = (kinds.log_axis(name, tests[["a", "b"]]) for name in (b, a))
-    series = [kinds.diagonal(x)]
+    """From `stats.fold_tests`: one method's score against another's, a point for each dataset.
+
+    Errors on different scales would all seem to lie on the diagonal, so for those it shows each
+    dataset's relative difference instead.
+    """
+    points = tests.dropna(subset=["a", "b"])
+    if scores.can_average:
+        limits = kinds.around(points[["a", "b"]])
+        x, y = Axis(b, limits), Axis(a, limits)
+        points = points.assign(x=points["b"], y=points["a"])
+        line, guide = kinds.diagonal(x), "the diagonal"
+    else:
+        shares = 100 * subtract(*in_common_unit(points["a"].to_numpy(), points["b"].to_numpy()))
+        points = points.assign(x=pd.Series(shares, points.index).rank(method="first"), y=shares)
+        x = Axis("datasets, in order of the difference", (0, len(points) + 1), is_whole=True)
+        y = Axis("difference, in % of the two methods' mean", kinds.around([0, *shares]))
+        line, guide = kinds.horizontal(0, x), "the line"
+    series = [line]
     for outcome, style in _OUTCOMES.items():
-        own = tests[tests["outcome"] == outcome].dropna(subset=["a", "b"])
+        own = points[points["outcome"] == outcome]
         if len(own):
             notes = [f"{name}, {format_p(p, named=True)}" for name, p in own["p"].items()]
-            series.append(Series(own["b"], own["a"], style, name=outcome, notes=notes))
+            series.append(Series(own["x"], own["y"], style, name=outcome, notes=notes))
     side = "Below" if scores.lower_is_better else "Above"
-    caption = f"A point is a dataset. {side} the diagonal, {a} is better. {tests.attrs['caption']}"
+    caption = f"A point is a dataset. {side} {guide}, {a} is better. {tests.attrs['caption']}"
     return Chart(f"{a} against {b}", caption, Panels([Panel("", x, y, series)]))
 
 
@@ -189,7 +206,7 @@ def by_size(
 
 def by_budget(curves: pd.DataFrame, styles: Mapping[str, Style]) -> Chart:
     """From `stats.budget_curves`, with a line for each tuned method."""
-    x = kinds.log_axis("candidates tried", curves.index)
+    x = replace(kinds.log_axis("candidates tried", curves.index), ticks=curves.index.tolist())
     sign = -1 if curves.attrs["lower_is_better"] else 1
     y = kinds.score_axis(curves.attrs["score_title"], curves, sign)
     series = []
@@ -221,7 +238,7 @@ def by_trait(gains: Gains, styles: Mapping[str, Style]) -> Chart:
             notes=list(points.index),
         )
         title = (
-            f"Correlation {row['correlation']:.2f} ({row['low']:.2f} to {row['high']:.2f}), "
+            f"Correlation {row['correlation']:z.2f} ({row['low']:z.2f} to {row['high']:z.2f}), "
             f"{format_p(row['p'], named=True)}"
         )
         panels.append(Panel(title, across, up, [kinds.horizontal(0, across), datasets]))

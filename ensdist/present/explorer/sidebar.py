@@ -49,7 +49,11 @@ class Sidebar:
         if len(self._calibration.options) > 1:
             controls.append(self._calibration)
         controls += [self._missing, self._test, self._alpha]
-        if self.results.has_classes and not self.results.is_of_papers_kind:
+        if (
+            self.results.has_classes
+            and self.results.has_trees
+            and not self.results.is_of_papers_kind
+        ):
             controls.append(self._sections)
         return [*controls, self._methods, self._datasets]
 
@@ -97,12 +101,7 @@ class Sidebar:
 
 
 def _labels(titles: dict[Any, str]) -> dict[str, str]:
-    """Label the options. Two that have one title, as RMS and RMSE do, also show their names."""
-    labels = {}
-    for name, title in titles.items():
-        is_shared = list(titles.values()).count(title) > 1
-        labels[str(name)] = capitalised(f"{title} ({name})" if is_shared else str(title))
-    return labels
+    return {str(name): capitalised(str(title)) for name, title in titles.items()}
 
 
 def _is_level(alpha: float) -> bool:

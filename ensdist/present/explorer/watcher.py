@@ -55,6 +55,11 @@ class LoadedStore:
     def has_classes(self) -> bool:
         return "classification" in self.manifest.tasks
 
+    @property
+    def has_trees(self) -> bool:
+        """Whether any method is one of the built-in tree methods."""
+        return any(record.base != "none" for record in self.manifest.methods.values())
+
     @cached_property
     def is_of_papers_kind(self) -> bool:
         return is_of_papers_kind(self.grid)

@@ -18,6 +18,7 @@ from ensdist.present.charts.palette import FAINT, INK, MUTED, ink_on
 from ensdist.present.figures.panels import draw_panels
 from ensdist.present.figures.sheet import (
     FONT,
+    LINE,
     MARGIN,
     ROW,
     SMALL,
@@ -28,6 +29,7 @@ from ensdist.present.figures.sheet import (
     set_axis,
     tick_width,
     widest,
+    wrap,
 )
 
 #: The length of a critical-difference diagram's axis, the height of a row of its bars, and the
@@ -94,8 +96,9 @@ def _rows(content: MethodRows, new_sheet: NewSheet) -> Sheet:
 def _named_points(content: NamedPoints, new_sheet: NewSheet) -> Sheet:
     """Names beside their points would collide, so they stand in a column with a line to each."""
     table = content.table
-    left, bottom = 0.35 + tick_width(content.y, 6), 0.5
     width, height = 4.4, max(2.4, ROW * len(table))
+    label = wrap(content.y.label, height, FONT)
+    left, bottom = LINE * (len(label) + 1) + tick_width(content.y, 6), 0.5
     names = left + width + 0.65
     # Bold type is wider, so the names are measured two sizes up.
     sheet = new_sheet(names + widest(table["label"], FONT + 2) + MARGIN, bottom + height + 0.05)
@@ -104,7 +107,7 @@ def _named_points(content: NamedPoints, new_sheet: NewSheet) -> Sheet:
     set_axis(axes.xaxis, content.x, most_ticks=8)
     set_axis(axes.yaxis, content.y, most_ticks=6)
     sheet.write(left + width / 2, 0.17, content.x.label, ha="center")
-    sheet.write(0.17, bottom + height / 2, content.y.label, rotation=90, ha="center", va="center")
+    sheet.write_upright(bottom + height / 2, label)
     axes.step(content.front["x"], content.front["y"], where="post", color=INK, linewidth=1)
 
     places = (axes.transData - sheet.dpi_scale_trans).transform(table[["x", "y"]])
@@ -198,5 +201,5 @@ def _heat_map(content: HeatMap, new_sheet: NewSheet) -> Sheet:
             ink = ink_on(colors[i, j])
             sheet.write(xs[j], ys[i], texts.iloc[i, j], ha="center", size=size, color=ink)
     sheet.write(left + width / 2, 0.17, texts.columns.name or "", ha="center")
-    sheet.write(0.17, ys.mean(), texts.index.name or "", rotation=90, ha="center", va="center")
+    sheet.write_upright(ys.mean(), [texts.index.name or ""])
     return sheet

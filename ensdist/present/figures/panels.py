@@ -26,8 +26,8 @@ from ensdist.present.figures.sheet import (
     wrap,
 )
 
-#: The room for the label of the upright axis, and for the ticks below a panel.
-_LABEL, _TICKS = 0.3, 0.24
+#: The room for the ticks below a panel.
+_TICKS = 0.24
 _TALLEST_PANEL = 2.6
 
 
@@ -39,7 +39,10 @@ def draw_panels(content: Panels, new_sheet: NewSheet) -> Sheet:
     width = 7.2 if columns > 1 else 4.6
     legend = _Legend(panels, width)
 
-    pitch = (width - _LABEL - 2 * MARGIN) / columns
+    # The label of the upright axis stands beside all rows, each at least about this tall.
+    y_label = wrap(panels[0].y.label, rows * min(width / columns - 0.5, _TALLEST_PANEL), FONT)
+    left = LINE * len(y_label) + 0.13
+    pitch = (width - left - 2 * MARGIN) / columns
     gap = max(0.4, *(tick_width(panel.y, most_ticks) + 0.1 for panel in panels))
     across, up = pitch - gap, min(pitch - gap, _TALLEST_PANEL)
     titles = [wrap(panel.title, across, FONT) for panel in panels]
@@ -55,7 +58,7 @@ def draw_panels(content: Panels, new_sheet: NewSheet) -> Sheet:
 
     sheet = new_sheet(width, bottom + rows * step)
     for i, panel in enumerate(panels):
-        x = _LABEL + gap + pitch * (i % columns)
+        x = left + gap + pitch * (i % columns)
         y = bottom + below + step * (rows - 1 - i // columns)
         axes = sheet.panel(x, y, across, up)
         fitting = int(across / (tick_width(panel.x, most_ticks) + 0.05))
@@ -73,9 +76,9 @@ def draw_panels(content: Panels, new_sheet: NewSheet) -> Sheet:
         if not shares_label:
             sheet.write_lines(x + across / 2, y - _TICKS, labels[i], ha="center")
     if shares_label:
-        sheet.write_lines((_LABEL + gap + width) / 2, bottom, labels[0], ha="center")
+        sheet.write_lines((left + gap + width) / 2, bottom, labels[0], ha="center")
     middle = bottom + (below + rows * step - above) / 2
-    sheet.write(0.17, middle, panels[0].y.label, rotation=90, ha="center", va="center")
+    sheet.write_upright(middle, y_label)
     legend.draw(sheet)
     return sheet
 

@@ -73,6 +73,11 @@ class Sheet(Figure):
         for row, line in enumerate(lines):
             self.write(x, top - pitch * (row + 0.5), line, **style)
 
+    def write_upright(self, middle: float, lines: Sequence[str]) -> None:
+        """Write the label of an upright axis at the left edge, centred on a height."""
+        for column, line in enumerate(lines, 1):
+            self.write(LINE * column, middle, line, rotation=90, ha="center", va="center")
+
     def panel(self, left: float, bottom: float, width: float, height: float) -> Axes:
         across, up = self.get_size_inches()
         axes = self.add_axes((left / across, bottom / up, width / across, height / up))
@@ -125,7 +130,7 @@ def set_axis(ruler: MatplotlibAxis, axis: Axis, *, most_ticks: int) -> None:
     )
     ruler.set_minor_locator(NullLocator())
     if axis.is_log:
-        ruler.set_major_locator(FixedLocator(_log_ticks(*axis.limits, most_ticks)))
+        ruler.set_major_locator(FixedLocator(_log_ticks(axis, most_ticks)))
     else:
         ruler.set_major_locator(_locator(axis, most_ticks))
     ruler.set_major_formatter(lambda value, _: _tick_text(value))
@@ -134,7 +139,7 @@ def set_axis(ruler: MatplotlibAxis, axis: Axis, *, most_ticks: int) -> None:
 def tick_width(axis: Axis, most_ticks: int) -> float:
     """The room in inches that the longest number on an axis needs."""
     if axis.is_log:
-        ticks = _log_ticks(*axis.limits, most_ticks)
+        ticks = _log_ticks(axis, most_ticks)
     else:
         ticks = list(_locator(axis, most_ticks).tick_values(*axis.limits))
     return widest(map(_tick_text, ticks), SMALL) + 0.12
@@ -149,7 +154,10 @@ def _tick_text(value: float) -> str:
     return f"{round(value, 14):z,.12g}".replace("-", "\N{MINUS SIGN}")
 
 
-def _log_ticks(low: float, high: float, most: int) -> list[float]:
+def _log_ticks(axis: Axis, most: int) -> list[float]:
+    if 0 < len(axis.ticks) <= 2 * most:
+        return list(axis.ticks)
+    low, high = axis.limits
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     for steps in (range(1, 10), (1, 2, 5), (1, 3), (1,)):
         ticks = [

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from ensdist import __version__
 from ensdist.analysis.significance.folds import name_fold_test, usable_fold_test
-from ensdist.analysis.wording import ROW_TESTS
+from ensdist.analysis.wording import ERROR_MEANING, ROW_TESTS
 from ensdist.phrases import count, listing
 from ensdist.present.question import Question
 from ensdist.present.report import protocol
+from ensdist.tasks.metrics.table import ERROR
 
 #: With more methods, the text refers to the table that lists them.
 _MOST_NAMED = 12
@@ -47,7 +48,7 @@ def methods_paragraphs(question: Question) -> list[str]:
         paragraphs += [
             [*protocol.splits(manifest, scores)],
             [*protocol.models(manifest)],
-            [*protocol.tuning(manifest)],
+            [*protocol.tuning(manifest), *protocol.spaces(manifest)],
             [*protocol.derived(manifest)],
         ]
     paragraphs += [[*_statistics(question)], [*_limitations(question)]]
@@ -81,6 +82,8 @@ def _statistics(question: Question) -> Iterator[str]:
         yield f"The methods were ranked by {scores.title}, averaged over the splits."
     else:
         yield f"On each dataset the methods were ranked by {scores.title}, averaged over splits."
+    if scores.metric == ERROR:
+        yield ERROR_MEANING
     if lead.friedman:
         yield (
             "Elo ratings were fitted to the pairwise wins by a Bradley-Terry model, with bootstrap "
@@ -108,7 +111,7 @@ def _fold_test(question: Question) -> Iterator[str]:
     if test == "conservative":
         yield (
             "The conservative test scales the variance over J splits by max(1/J, n_test/n) + "
-            "n_test/n_train, so that repeats count as no new rows."
+            "n_test/n_train, since repeats add no new rows."
         )
         if analysis.scores.design.has_groups.any():
             yield "With groups, the factor is at least 2 n_test / max(n_train - n_test, n_train/2)."

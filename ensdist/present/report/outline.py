@@ -29,7 +29,7 @@ def outline(question: Question) -> dict[str, list[Section]]:
         "Ranks": [significance.mean_ranks, significance.friedman],
         "Mean scores": [metrics.means],
         "Pair by pair": [significance.pairs],
-        "Practical equivalence": [significance.bayesian],
+        "Practical equivalence": [significance.explain_equivalence, significance.bayesian],
         "Cost": [cost.time],
         "Base learners": [effects.bases],
         "Calibration": [effects.calibration],

@@ -17,8 +17,10 @@ from ensdist.tasks.metrics.table import METRICS, tuning_metric
 
 Key = TypeVar("Key", bound=Hashable)
 
-#: Up to this many datasets are described one by one.
+#: Up to this many datasets, or reused methods, are named one by one.
 _FEW = 5
+#: Up to this many search spaces are described in the text.
+_FEW_SPACES = 3
 #: A limit on a list of names that is never reached.
 _ALL = 1000
 
@@ -34,14 +36,17 @@ def data(manifest: Manifest) -> Iterator[str]:
     features = _range([record.features for record in records.values()])
     yield f"The datasets have {rows} rows and {features} features."
     if n := sum(record.task == "regression" for record in records.values()):
-        yield "The target is a number." if n == len(records) else f"In {n} the target is a number."
+        if n == len(records):
+            yield "All are regression problems."
+        else:
+            yield f"They comprise {len(records) - n} for classification and {n} for regression."
     if groups := [f"{r.groups:,} in {name}" for name, r in records.items() if r.groups]:
         yield f"Some rows belong together in groups: {listing(groups, most=_ALL)}."
     if positive:
         events = _range([records[name].classes[label] for name, label in positive.items()])
         yield (
-            f"Those with two classes have {events} events, that is, rows of the positive class. "
-            "The table of datasets gives that class and these numbers for each."
+            f"Those with two classes have {events} events (rows of the positive class). The table "
+            "of datasets describes each."
         )
 
 
@@ -86,8 +91,8 @@ def splits(manifest: Manifest, scores: Scores) -> Iterator[str]:
                 f"{count(len(set(used)), 'distinct split')}; repeats of a split were averaged."
             )
         elif record.splits.kind == "folds":
-            times = "once" if len(repeats) == 1 else f"{len(repeats)} times"
-            sentences[name] += f" This was done {times}."
+            times = {1: "once", 2: "twice"}.get(len(repeats), f"{len(repeats)} times")
+            sentences[name] += f" Cross-validation was run {times}."
     for sentence, names in sorted(_alike(sentences).items(), key=lambda each: len(each[1])):
         is_rest = max(_FEW, len(sentences) / 2) < len(names) < len(sentences)
         which = f"the other {len(names)} datasets" if is_rest else _some(names, manifest)
@@ -111,7 +116,8 @@ def models(manifest: Manifest) -> Iterator[str]:
         yield from _calibration(manifest)
     reused = {name: r.reused.study for name, r in manifest.methods.items() if r.reused}
     for study, names in _alike(reused).items():
-        yield f"The results of {listing(names, most=_ALL)} were reused from {study}."
+        which = listing(names) if len(names) <= _FEW else f"{len(names)} of the methods"
+        yield f"The results of {which} were reused from {study}."
     rules = {name: record.rule for name, record in manifest.methods.items() if record.rule}
     if elsewhere := [name for name, rule in rules.items() if rule.kind == "predictions"]:
         yield (
@@ -126,13 +132,13 @@ def _preparation(manifest: Manifest) -> Iterator[str]:
         yield "The methods saw the columns as they were read."
         return
     yield (
-        "Within each training part, missing numbers were replaced by the median and categories "
+        "Within each training set, missing values were replaced by the median and categories "
         "were one-hot encoded."
     )
-    where = "within each training part" if manifest.settings.selection == "fold" else "on all rows"
+    where = "within each training set" if manifest.settings.selection == "fold" else "on all rows"
     for kept, names in filtered(manifest).items():
         yield (
-            f"Of {listing(names, most=_ALL)} we kept the {kept} features of highest "
+            f"For {listing(names, most=_ALL)} we kept the {kept} features of highest "
             f"{_filter_criterion(manifest, names)}, ranked {where}."
         )
     native = [
@@ -143,7 +149,7 @@ def _preparation(manifest: Manifest) -> Iterator[str]:
     if native:
         is_plain = not (filtered(manifest) or any(r.is_sparse for r in manifest.datasets.values()))
         unless = "" if is_plain else ", except on filtered or sparse datasets"
-        yield f"{listing(native)} took categories and missing cells as they were{unless}."
+        yield f"{listing(native)} handled categories and missing values natively{unless}."
     if raw:
         yield f"{listing(raw)} saw the columns without this preparation."
 
@@ -174,29 +180,40 @@ def _is_ensemble(record: MethodRecord) -> bool:
 
 
 def tuning(manifest: Manifest) -> Iterator[str]:
-    """Say which methods were tuned, by what, and over which spaces."""
-    searches = {
-        name: (describe_space(record.tune), record.candidates)
-        for name, record in manifest.methods.items()
-        if record.tune
-    }
-    if not searches:
+    """Say which methods were tuned, by what, and with what budget."""
+    budgets = {name: record.candidates for name, record in manifest.methods.items() if record.tune}
+    if not budgets:
         return
     settings = manifest.settings
     ways = _by_holdout(
         manifest,
         "once per dataset, on the holdout",
-        f"within each training part, on {settings.inner_folds} inner splits",
+        f"within each training set, on {settings.inner_folds} inner splits",
     )
     yield (
-        f"The hyperparameters of {listing(searches, most=_ALL)} were tuned for "
+        f"The hyperparameters of {listing(budgets, most=_ALL)} were tuned for "
         f"{_tuning_metrics(manifest)}, {ways}."
     )
+    tried = []
+    for budget, names in _alike(budgets).items():
+        number = count(budget, "configuration") if budget else "every configuration"
+        tried.append(f"{number} for {'each' if names == [*budgets] else listing(names, most=_ALL)}")
+    yield f"We tried {'; '.join(tried)}."
     if settings.candidates:
-        yield "Spaces larger than the budget were searched at random, beginning with the defaults."
-    for (space, budget), names in _alike(searches).items():
-        tried = count(budget, "configuration") if budget else "every configuration"
-        yield f"For {listing(names, most=_ALL)} we tried {tried} of {space}."
+        yield (
+            "Small grids were searched in full, and other spaces by a random search that began "
+            "with the default configuration."
+        )
+
+
+def spaces(manifest: Manifest) -> Iterator[str]:
+    """Give the search spaces, or refer to the table of methods if there are many."""
+    tuned = {name: describe_space(r.tune) for name, r in manifest.methods.items() if r.tune}
+    if len(alike := _alike(tuned)) > _FEW_SPACES:
+        yield "The table of methods gives the search spaces."
+        return
+    for space, names in alike.items():
+        yield f"For {listing(names, most=_ALL)} we searched {space}."
 
 
 def derived(manifest: Manifest) -> Iterator[str]:
@@ -234,7 +251,7 @@ def _tuning_metrics(manifest: Manifest) -> str:
 def _calibration(manifest: Manifest) -> Iterator[str]:
     if fitted := [calibration_name(name) for name in manifest.calibrations if name != "none"]:
         ways = _by_holdout(
-            manifest, "on the holdout", "on out-of-fold predictions within its training part"
+            manifest, "on the holdout", "on out-of-fold predictions within its training set"
         )
         yield f"For {listing(fitted)} calibration, each fold's classifier was calibrated {ways}."
 
@@ -260,4 +277,10 @@ def _alike(values: Mapping[str, Key]) -> dict[Key, list[str]]:
 
 
 def _some(names: list[str], manifest: Manifest) -> str:
-    return "each dataset" if len(names) == len(manifest.datasets) > 1 else listing(names, most=_ALL)
+    """Name some datasets, by their task if they are all those of one."""
+    if len(names) == len(manifest.datasets) > 1:
+        return "each dataset"
+    task = manifest.datasets[names[0]].task
+    if len(names) > _FEW and names == [n for n, r in manifest.datasets.items() if r.task == task]:
+        return f"the {len(names)} {task} datasets"
+    return listing(names, most=_ALL)

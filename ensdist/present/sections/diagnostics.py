@@ -42,8 +42,8 @@ def diversity(question: Question) -> Blocks:
     shown = frame.index.unique("method")
     if absent := [name for name in question.methods if name not in shown]:
         yield Paragraph(
-            f"Not shown: {listing(absent, most=12)}. Only ensdist's own ensembles record their "
-            "members' agreement, once they have finished a dataset."
+            f"Not shown: {listing(absent, most=12)}. Kappa is recorded only for ensdist's own "
+            "ensembles of classification trees, on the datasets that they have finished."
         )
     datasets = frame.index.unique("dataset").tolist()
     for page, start in enumerate(range(0, len(datasets), _PANELS), 1):
@@ -75,7 +75,9 @@ def reliability(question: Question) -> Blocks:
     datasets = question.analysis.scores.datasets
     curves = summarise(question, stats.reliability, datasets, question.methods)
     yield from _absent(question, curves)
-    yield FigureBlock("reliability", charts.reliability(curves, question.styles))
+    # A report on one dataset has already shown calibration curves, with intervals.
+    chart = charts.reliability(curves, question.styles)
+    yield FigureBlock("reliability", chart, folded=question.is_single)
 
 
 def bias_variance(question: Question) -> Blocks:
@@ -177,8 +179,7 @@ def _why_absent(question: Question, datasets: list[str], methods: list[str]) -> 
         Status.PENDING: "Trials of {names} on {where} are still to be run.",
         Status.NOT_PLANNED: "The study does not run {names} on {where}.",
         Status.DONE: "This store holds scores only, and no predictions, of {names}. To get those, "
-        "list the methods under `methods` in a study without `baselines`, and run it into a new "
-        "store.",
+        "list the methods under `methods` in your study, and run it with --rerun-stale.",
     }
     return " ".join(
         causes[state].format(names=listing(names, most=12), where=where)

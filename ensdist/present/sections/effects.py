@@ -66,7 +66,7 @@ def sizes(question: Question) -> Blocks:
     """Show how many members an ensemble needs."""
     analysis = question.analysis
     tolerance = question.choices.number(
-        "tolerance", "A gain is none up to", _TOLERANCES, TOLERANCE, lambda x: 0 <= x < math.inf
+        "tolerance", "Negligible gain", _TOLERANCES, TOLERANCE, lambda x: 0 <= x < math.inf
     )
     options: dict[str, Any] = {"tolerance": float(tolerance.value), "alpha": analysis.alpha}
     options |= analysis.selection

@@ -169,7 +169,8 @@ def _other_caveats(lead: Comparison, results: list[Comparison]) -> list[str]:
         return [
             str(c).replace(title, _TITLE, 1) if title in c.text else f"For {_TITLE}: {c}"
             for c in result.caveats
-            if c.metric and c.kind != "positive"  # The tables' captions name the class.
+            # The tables' captions name the positive class, and count each metric's datasets.
+            if c.metric and c.kind not in ("positive", "task")
         ]
 
     titles, known = defaultdict(list), patterns(lead)

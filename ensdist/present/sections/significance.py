@@ -89,14 +89,17 @@ def pairs(question: Question) -> Blocks:
 def bayesian(question: Question) -> Blocks:
     analysis = question.analysis
     lead, rope = analysis.comparison, analysis.rope
-    own = lead.best if analysis.control is None else analysis.control
+    named = [name for name in lead.ranks.index if name in lead.scores.own_methods]
+    if analysis.control is not None:
+        named = [analysis.control]
+    own = named[0] if named else lead.best
     rivals = lead.ranks.index.drop(own)
     if rivals.empty:
         raise InputError("There is only one method.")
     if not question.is_single:
         rows = {b: stats.bayesian_signed_rank(lead.scores, a=own, b=b, rope=rope) for b in rivals}
         caption = " ".join(dict.fromkeys(row.attrs["caption"] for row in rows.values()))
-        if analysis.control is None:
+        if not named:
             caption += f" {own} is taken because it ranks first, which flatters it."
         frame = pd.DataFrame(rows).T.rename_axis("rival")
         title = f"The probability that {own} is better than each rival"
@@ -110,6 +113,15 @@ def bayesian(question: Question) -> Blocks:
         title = f"The probability that {a} is better than {b}, by dataset"
         table = ranks.bayesian_table(frame, title, frame.attrs["caption"])
         yield TableBlock("bayesian-by-dataset", table, folded=len(frame) > 1)
+
+
+def explain_equivalence(question: Question) -> Blocks:
+    if len(question.analysis.comparison.ranks) > 1:
+        yield Paragraph(
+            "A difference can be significant and still too small to matter. Here two methods count "
+            "as equivalent if their difference lies within the region of practical equivalence "
+            "(rope), which --rope sets."
+        )
 
 
 def by_fold_test(question: Question, name: str, make: Callable[..., ResultTable]) -> Blocks:

@@ -14,7 +14,7 @@ Widths = NDArray[np.float64]
 
 #: How many digits of small type fit across the page of a plain article, and how many lines down it.
 _PAGE_WIDTH = 80
-_PAGE_ROWS = 34
+_PAGE_ROWS = 38
 #: In a table of numbers, a name that is wider than this wraps.
 _WIDEST_COLUMN = 34
 #: How much wider bold type may be.
@@ -149,6 +149,8 @@ def _room(table: ResultTable) -> Widths:
 
 
 def _count_lines(text: str, width: float) -> int:
+    if text_width(text) <= width:
+        return 1
     return len(runs((text_width(word) + 1 for word in _pieces(text, width)), width + 1))
 
 

@@ -1,22 +1,28 @@
 """Tables of the scores themselves: means over datasets, and each dataset's."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ensdist.analysis.score_tables.grid import usual_order
-from ensdist.analysis.wording import calibration_name, capitalised
+from ensdist.analysis.wording import ERROR_MEANING, calibration_name, capitalised
 from ensdist.phrases import listing
 from ensdist.present.tables.paper import COMPLEMENTED, HEADINGS
 from ensdist.present.tables.table import ResultTable, decimals, number
 from ensdist.stats import Comparison, Scores, dataset_ranks
+from ensdist.tasks.metrics.table import ERROR
 
 #: Results by (calibration, metric).
 Comparisons = Mapping[tuple[str, str], Comparison]
 
 _SHORT_NAMES = {name: name.upper() for name in ("acc", "auc", "rms", "rmse", "mae")} | {"r2": "R²"}
+_MEANINGS = {
+    "rms": "RMS is the root mean squared error of the probabilities.",
+    ERROR: ERROR_MEANING,
+}
 
 
 @dataclass(frozen=True)
@@ -95,14 +101,16 @@ def _with_overall_means(columns: list[_Column]) -> list[_Column]:
 def _means_caption(
     columns: list[_Column], selected: list[Scores], comparisons: Comparisons | None
 ) -> str:
-    coverages = dict.fromkeys(scores.coverage for scores in selected)
+    has_several = any(len(scores.datasets) > 1 for scores in selected)
+    means = "Means over folds, then datasets" if has_several else "Means over folds"
     if comparisons:
         sentences = [
-            "Means over folds, then datasets. The best is bold. A star marks a method that is "
-            f"significantly worse than the one that ranks first ({shared_caption(comparisons)})."
+            f"{means}. The best is bold. A star marks a method that is significantly worse than "
+            f"the one that ranks first ({shared_caption(comparisons)})."
         ]
     else:
-        sentences = [f"Means over folds, then datasets; {' or '.join(coverages)}."]
+        sentences = [f"{means}; {_by_metric((each.coverage, each) for each in selected)}."]
+    sentences += [_MEANINGS[scores.metric] for scores in selected if scores.metric in _MEANINGS]
     if lower := dict.fromkeys(column.heading for column in columns if column.sign < 0):
         sentences.append(f"Lower is better for {listing(lower)}.")
     else:
@@ -154,12 +162,21 @@ def score_formats(scores: Scores, extra_digits: int = 0) -> dict[str, str]:
 
 def shared_caption(comparisons: Comparisons) -> str:
     """The test, alpha and N of several comparisons, said once where they agree."""
-    titles: dict[str, list[str]] = {}
-    for result in comparisons.values():
-        titles.setdefault(result.caption, []).append(result.scores.title)
-    if len(titles) == 1:
-        return next(iter(titles))
-    return "; ".join(f"{caption} for {listing(names)}" for caption, names in titles.items())
+    results = comparisons.values()
+    tests = {result.caption.removesuffix(result.scores.coverage) for result in results}
+    if len(tests) > 1:
+        return _by_metric((result.caption, result.scores) for result in results)
+    return tests.pop() + _by_metric((result.scores.coverage, result.scores) for result in results)
+
+
+def _by_metric(texts: Iterable[tuple[str, Scores]]) -> str:
+    """Give each different text once, with the metrics that it holds for if there are several."""
+    metrics = defaultdict(list)
+    for text, scores in texts:
+        metrics[text].append(short_name(scores.metric))
+    if len(metrics) == 1:
+        return next(iter(metrics))
+    return "; ".join(f"{text} for {listing(dict.fromkeys(own))}" for text, own in metrics.items())
 
 
 def short_name(metric: str) -> str:

@@ -31,7 +31,7 @@ def datasets_table(manifest: Manifest) -> ResultTable:
     }
     data = pd.DataFrame.from_dict(rows, "index").dropna(axis=1, how="all").astype("Int64")
     cells = data.astype(object).map(number, spec=",")
-    caption = f"Features as read, and once categories are encoded; {_coverage(manifest)}."
+    caption = f"{_coverage(manifest)}. Encoded is the number of features after one-hot encoding."
     words: dict[str, Sequence[str]] = {}
     if positive:
         words["positive_class"] = [positive.get(name, "") for name in data.index]
@@ -115,7 +115,7 @@ def failures_table(failures: Sequence[Failure]) -> ResultTable:
     )
     data = data.reset_index(["dataset", "reason"])
     cells = data.assign(message=data["message"].str.slice(stop=300))
-    caption = "With the start of the first message of each kind. `ensdist status` lists them all."
+    caption = "Each row quotes its first error. `ensdist status` lists them all."
     return _plain("Failed trials", caption, data, cells)
 
 

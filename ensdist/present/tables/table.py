@@ -73,13 +73,13 @@ class ResultTable:
         return replace(self, cells=self.cells.iloc[rows, columns], bold=bold[rows, columns])
 
     def shortened(self, most: int, keep: Collection[str]) -> Self:
-        """Keep the first rows and those that are named, and say so in the caption."""
+        """Keep the first rows and those that are named, and say so in the title."""
         n_rows = len(self.cells)
         shown = (np.arange(n_rows) < most) | self.cells.index.isin(keep)
         if shown.all():
             return self
-        caption = f"{self.caption} These are {shown.sum()} of {n_rows} rows."
-        return replace(self.part(shown, np.s_[:]), caption=caption)
+        title = f"{self.title} ({shown.sum()} of {n_rows} rows)"
+        return replace(self.part(shown, np.s_[:]), title=title)
 
     def split(self, room: float, widths: NDArray[np.float64] | None = None) -> list[Self]:
         """Split a table of numbers into parts that are at most `room` digits wide.

@@ -72,7 +72,7 @@ def failed_candidates_table(failed: pd.DataFrame) -> ResultTable:
         "Method": failed["method"],
         "Dataset": failed["dataset"],
         "Failed": [f"{row.failed} of {row.tried}" for row in failed.itertuples()],
-        "First error": failed["message"].str.slice(stop=300),
+        "Most common error": failed["message"].str.slice(stop=300),
     }
     cells = pd.DataFrame(columns).set_index("Method")
     caption = "Each search chose among its other candidates."

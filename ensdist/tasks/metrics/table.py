@@ -65,7 +65,7 @@ _POSITIVE = {"of_positive_class": True}
 _ROWS = (
     _row("acc", "accuracy", "higher", "labels", decisions.accuracy),
     _row("auc", "area under the ROC curve", "higher", "ranking", scores.auc),
-    _row("rms", "root mean squared error", "lower", "proba", scores.rms),
+    _row("rms", "RMS error of the probabilities", "lower", "proba", scores.rms),
     _row("log_loss", "log loss", "lower", "proba", scores.log_loss),
     _row("balanced_acc", "balanced accuracy", "higher", "labels", decisions.balanced_accuracy),
     _row("ece", "expected calibration error", "lower", "proba", scores.expected_calibration_error),

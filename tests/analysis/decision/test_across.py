@@ -25,7 +25,7 @@ def test_a_size_is_enough_once_no_larger_one_gains(cube, made_up_store):
     assert own.loc[3, ["low", "high"]].tolist() == pytest.approx(interval)
     assert own["enough"].to_dict() == {size: size >= 10 for size in (*SIZES, TREES)}
     assert own.loc[10, "seconds"] == pytest.approx(stats.fit_cost(cube).loc["RF", "seconds"] / 10)
-    assert "from 10 members for RF and RotET" in frame.attrs["finding"]
+    assert "beyond 10 members for RF and RotET" in frame.attrs["finding"]
     assert "no scores by size on every dataset for Mine" in frame.attrs["finding"]
     assert "from 1 member for" in decision.by_size(cube, tolerance=0.5).attrs["finding"]
 
@@ -71,7 +71,7 @@ def test_predictions_come_with_their_source_rows_and_the_cubes_scores(cube):
             lambda cube: decision.by_size(cube, methods=["Mine"]),
             "has `sizes`, but there is no .* for Mine",
         ),
-        (lambda cube: decision.by_trait(cube.isel(dataset=[0, 1]), "RF"), "from 6 datasets on"),
+        (lambda cube: decision.by_trait(cube.isel(dataset=[0, 1]), "RF"), "at least 6 datasets"),
         (lambda cube: decision.by_trait(cube, "RF", against="RF"), "a method beside RF"),
     ],
 )

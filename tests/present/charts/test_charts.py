@@ -1,5 +1,7 @@
 """What the charts show, and that both libraries draw every kind of it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,7 +20,7 @@ STYLES = styles_by_name(["A", "B"])
 
 
 def cost_chart(accuracies):
-    names = list("ABCDE")[: len(accuracies)]
+    names = list("ABCDEFGH")[: len(accuracies)]
     table = pd.DataFrame({"dataset": "iris", "method": names, "acc": accuracies})
     table["fit_seconds"] = np.arange(len(names), 0, -1)
     return diagnostics.fit_cost(stats.fit_cost(table), stats.select_scores(table))
@@ -31,7 +33,9 @@ def budget_chart():
 
 
 def grid_chart():
-    losses = pd.DataFrame(np.geomspace(0.01, 20, 54).reshape(2, 27), ["x", "y"]).add_prefix("M")
+    losses = pd.DataFrame(
+        np.geomspace(0.01, 20, 54).reshape(2, 27), ["ionosphere", "sonar"]
+    ).add_prefix("M")
     return Chart("Log loss", "N = 2.", heat.score_grid(losses, losses.map("{:.3f}".format), True))
 
 
@@ -71,6 +75,8 @@ def test_a_method_that_is_far_behind_does_not_squeeze_the_others():
     assert content.table.loc["E", "label"] == "E (0.5, off the scale)"
     assert content.y.limits[0] < content.table.loc["E", "y"] < 0.83
     assert cost_chart([0.9, 0.8, 0.7, 0.6, 0.5]).content.y.limits[0] < 0.5
+    # A second straggler must not hide the gap.
+    assert cost_chart([*np.linspace(0.86, 0.84, 6), 0.76, 0.62]).content.y.limits[0] > 0.83
 
 
 def test_a_wide_grid_keeps_its_numbers_and_has_a_scale_from_worst_to_best():
@@ -79,6 +85,17 @@ def test_a_wide_grid_keeps_its_numbers_and_has_a_scale_from_worst_to_best():
     assert [chart.content.scale.labels[i] for i in (0, -1)] == ["20", "0.01"]
     plot = interactive.draw(chart).select_one({"type": Plot})
     assert all(plot.renderers[0].data_source.data["text"]) and plot.select({"type": ColorBar})
+
+
+def test_a_long_label_of_the_upright_axis_stays_beside_its_axis():
+    chart = cost_chart([0.9, 0.8])
+    label = "mean area under the ROC curve, with isotonic calibration"
+    content = replace(chart.content, y=replace(chart.content.y, label=label))
+    figure = static.draw(replace(chart, content=content))
+    lines = [text for text in figure.texts if text.get_rotation() == 90]
+    assert " ".join(line.get_text() for line in lines) == label
+    top = figure.axes[-1].get_window_extent().y1
+    assert all(line.get_window_extent().y1 <= top for line in lines)
 
 
 def test_better_is_up_against_the_budget():

@@ -35,7 +35,7 @@ def test_the_numbers_are_those_of_compare(page, url, store, command):
     visit(page, url)
     expect(page.locator(".key-alpha select")).to_have_value("0.2")
     # In quick succession, as an impatient reader would.
-    choose(page, "metric", "Root mean squared error")
+    choose(page, "metric", "RMS error of the probabilities")
     choose(page, "calibration", "Isotonic")
     choose(page, "test", "Wilcoxon-Holm")
     choose(page, "alpha", "0.1")

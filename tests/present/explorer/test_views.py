@@ -54,7 +54,8 @@ def is_titled(name, title):
             "effects",
             {
                 "bases": "ET against DT",
-                "calibrated": "The effect of calibration on root mean squared error (uncalibrated)",
+                "calibrated": "The effect of calibration on RMS error of the probabilities "
+                "(uncalibrated)",
             },
         ),
         (
@@ -110,14 +111,14 @@ def test_a_study_with_baselines_leads_with_its_metric_and_its_own_method(made_up
     banner = banner_html("", made_up.reading)
     assert "3 methods (2 reused from baselines), 1 to 2 repeats of 2 to 3 folds" in banner
     assert charts(show(made_up, "head-to-head"))["duel"].title.startswith("Mine against")
-    assert "The gain of Mine over RF" in words(show(made_up, "across", over=["RF"]))
+    assert "of Mine over RF" in words(show(made_up, "across", over=["RF"]))
 
 
 def test_each_dataset_has_its_own_folds_and_its_own_winners(made_up):
     for dataset, n in (("data-0", 2), ("data-1", 6)):
         summary = words(show(made_up, "grid", on=[dataset]))
         assert f"over {n} of {n} folds" in summary and f"depth = 9 in {n} folds" in summary
-    assert "of 2 to 6 in a cell" in show(made_up, "progress")[1].chart.caption
+    assert "done, of 2 to 6." in show(made_up, "progress")[1].chart.caption
     blocks = show(made_up, "tuning", dataset=["data-0", "data-1"])
     assert len(tables(blocks)["Tuned values of Mine"]) == 2 + 6
     (table,) = (block.table for block in blocks if isinstance(block, TableBlock))

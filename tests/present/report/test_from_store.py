@@ -76,7 +76,7 @@ def test_the_page_states_the_findings_and_what_limits_them(store, report):
         "=1+1 on iris (failed)",
         "4 trials failed",
         "Draw conclusions from the tables that use the corrected test",
-        "into 2 stratified folds. This was done 2 times",
+        "into 2 stratified folds. Cross-validation was run twice",
         "too few datasets for any such change",
         "The hyperparameters of Swt and SwtET were tuned",
     ):

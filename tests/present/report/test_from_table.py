@@ -114,7 +114,7 @@ def test_figures_can_be_had_without_titles_and_captions(report, monkeypatch):
         assert (
             b"Wilcoxon" in (index.parent / "figures/cd-score-none.pdf").read_bytes()
         ) == captions
-    assert "mean ranks, best on the right" in Page(index).text
+    assert "Critical-difference diagram" in Page(index).text
 
 
 @pytest.mark.parametrize("aim", ["sensitivity", "0", "95", "nan"])

@@ -140,12 +140,14 @@ def test_the_report_says_what_was_done_to_each_dataset(mixed, tmp_path):
         "For official, there was one split: 240 rows to train on",
         "run 2 times, which gave 1 distinct split",
         "run 2 times, which gave 3 distinct splits",
-        "For wide, the rows were split at random into 3 stratified folds. This was done 2 times.",
+        "For wide, the rows were split at random into 3 stratified folds. Cross-validation was run"
+        " twice.",
         "of the positive class 'ill'",
         "sites has 240 rows in 3 groups, 4 features and 120 events (50.0%)",
-        "Of wide we kept the 2 features",
-        "tuned for area under the ROC curve, within each training part, on 2 inner splits",
-        "For Tuned we tried 3 configurations of n_neighbors in {1, 2, 25}",
+        "For wide we kept the 2 features",
+        "tuned for area under the ROC curve, within each training set, on 2 inner splits",
+        "3 configurations for Tuned",
+        "For Tuned we searched n_neighbors in {1, 2, 25}",
         "the best n_neighbors lay at the upper end of its range (25)",
         "all candidates of Idle gave the same predictions",
     ):
@@ -183,7 +185,7 @@ def test_datasets_with_other_repeats_are_described_truly_and_lose_no_section(tmp
     text = Page(write_report(store, tmp_path / "out", all_runs=True)).text
     paragraph = (tmp_path / "out/methods.txt").read_text(encoding="utf-8")
     iris, wine = paragraph.split("For iris,")[1].split("For wine,")
-    assert ("done 3 times" in iris, "done once" in wine) == (True, True)
+    assert ("run 3 times" in iris, "run once" in wine) == (True, True)
     assert "1 to 3 repeats of 2 folds" in text
     assert all(
         (tmp_path / f"out/figures/{name}.png").exists() for name in ("reliability", "bias-variance")

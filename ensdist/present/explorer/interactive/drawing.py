@@ -228,7 +228,8 @@ def _heat_map_frame(content: HeatMap) -> Plot:
         for names in (texts.index, texts.columns)
     )
     longest = max(map(len, headings))
-    is_crowded = longest * len(headings) > 40
+    # A square map may have to share its row with another figure.
+    is_crowded = longest * len(headings) > (40 if rows == headings else 90)
     sides = ["above", "below"] if len(rows) > _ROWS_IN_SIGHT else ["above"]
     row_height = int(np.clip(300 / len(rows), 20, 60)) if rows == headings else 25
     heading_height = 20 + (7 * longest if is_crowded else 15) + (20 if texts.columns.name else 0)

@@ -179,8 +179,8 @@ def _add_legend(plot: Plot, renderers: Sequence[Any], labels: Sequence[str]) -> 
     if len(labels) <= _SHORT_LEGEND:
         # A card that shares its row has room for about 54 letters.
         columns = max(1, 54 // (max(map(len, labels)) + 4))
-        legend.update(ncols=columns, location="center", spacing=4)
-        plot.height = (plot.height or 0) + 18 * (len(labels) // columns)
+        legend.update(ncols=columns, location="center", spacing=8)
+        plot.height = (plot.height or 0) + 22 * (len(labels) // columns)
         plot.add_layout(legend, "below")
     else:
         legend.update(ncols=1 + (len(labels) - 1) // _LEGEND_ROWS, location="top", spacing=0)

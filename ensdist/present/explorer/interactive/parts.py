@@ -85,9 +85,8 @@ def add_axis(plot: Plot, side: Any, axis: Axis) -> None:
     if axis.is_log:
         # Bokeh's own ticks are evenly spaced on an axis of under two decades, and crowd at one end.
         steps = [1, 2, 5] if axis.limits[1] < 500 * axis.limits[0] else [1]
-        ticker = FixedTicker(
-            ticks=[step * 10.0**power for power in range(-9, 13) for step in steps]
-        )
+        rounded = [step * 10.0**power for power in range(-9, 13) for step in steps]
+        ticker = FixedTicker(ticks=list(axis.ticks) or rounded)
     kind = LogAxis if axis.is_log else LinearAxis
     formatter = CustomJSTickFormatter(code=_NUMBER)
     ruler = kind(axis_label=PlainText(axis.label), ticker=ticker, formatter=formatter, **_AXIS)

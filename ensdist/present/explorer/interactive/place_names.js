@@ -1,5 +1,5 @@
-// Put each name beside its point, where it covers no other name or point. A name with no such
-// place is hidden until a zoom makes room. The names on the Pareto front choose first.
+// Put each name beside its point, where it covers no other name, point or line. A name with no
+// such place is hidden until a zoom makes room. The names on the Pareto front choose first.
 requestAnimationFrame(() => {
   const view = Bokeh.index.find_one(plot)
   if (!view) return
@@ -8,6 +8,9 @@ requestAnimationFrame(() => {
   const pen = document.createElement("canvas").getContext("2d")
   const places = label.map((_, i) => [x_scale.compute(x[i]), y_scale.compute(y[i])])
   const taken = places.map(([x, y]) => ({left: x - 5, right: x + 5, top: y - 5, bottom: y + 5}))
+  // The front is a staircase. Only its level parts would strike a name through.
+  const front = places.filter((_, i) => on_front[i]).sort((a, b) => a[0] - b[0])
+  front.slice(1).forEach(([right], i) => taken.push({left: front[i][0], right, top: front[i][1], bottom: front[i][1]}))
   const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom
   const isInside = (box) =>
     box.left >= bbox.left && box.right <= bbox.right && box.top >= bbox.top && box.bottom <= bbox.bottom

@@ -101,7 +101,7 @@ def first_view(results: LoadedStore | None) -> str:
 
 
 def compose(view: str, sidebar: Sidebar) -> list[Block]:
-    """Make a whole view: what the reader must know first, then its sections, then its Python."""
+    """Make a whole view: any warning, then its sections, what limits them, and their Python."""
     try:
         question = sidebar.question
     except InputError as error:
@@ -117,8 +117,8 @@ def compose(view: str, sidebar: Sidebar) -> list[Block]:
 
     warnings = list(sidebar.choices.complaints)
     if view != "progress":
-        given = [line for block in blocks if isinstance(block, Caveats) for line in block.lines]
-        warnings += [line for line in _limits(question) if line not in given]
+        warnings += _incompleteness(question)
+        blocks += _caveats_not_in(blocks, question)
     lines = [line for block in blocks if isinstance(block, Code) for line in block.lines]
     blocks = [block for block in blocks if not isinstance(block, Code)]
     if warnings:
@@ -147,8 +147,7 @@ def _without_repeats(found: list[Block], earlier: list[Block]) -> list[Block]:
     return new
 
 
-def _limits(question: Question) -> Iterator[str]:
-    """Say how complete the selection is, and what limits its comparison."""
+def _incompleteness(question: Question) -> Iterator[str]:
     trials = progress.count_trials(question)
     done, pending, failed = trials["done"], trials["pending"], trials["failed"]
     if pending or failed:
@@ -157,5 +156,11 @@ def _limits(question: Question) -> Iterator[str]:
             f"This selection is {100 * done // total}% complete: of its {total:,} trials, "
             f"{done:,} are done, {pending:,} pending and {failed:,} failed."
         )
+
+
+def _caveats_not_in(blocks: list[Block], question: Question) -> list[Block]:
+    given = [line for block in blocks if isinstance(block, Caveats) for line in block.lines]
     with suppress(InputError):  # The view has said why.
-        yield from map(str, question.analysis.caveats)
+        if lines := [line for line in map(str, question.analysis.caveats) if line not in given]:
+            return [Heading("Keep in mind"), Caveats(lines)]
+    return []

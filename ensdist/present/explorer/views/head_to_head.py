@@ -11,9 +11,18 @@ from ensdist import stats
 from ensdist.analysis.decision.depth import main_method
 from ensdist.analysis.significance.bayes import DEFAULT_ROPE
 from ensdist.analysis.significance.folds import overlap_test
-from ensdist.analysis.wording import capitalised, format_p, subject
+from ensdist.analysis.wording import format_p, subject
 from ensdist.errors import InputError
-from ensdist.present.blocks import Answer, Blocks, Code, FigureBlock, Paragraph, TableBlock, Tiles
+from ensdist.present.blocks import (
+    Answer,
+    Blocks,
+    Code,
+    FigureBlock,
+    Paragraph,
+    TableBlock,
+    Tiles,
+    Width,
+)
 from ensdist.present.charts import heat
 from ensdist.present.charts import scores as charts
 from ensdist.present.charts.kinds import Chart, HeatMap
@@ -33,6 +42,7 @@ _ROPES = (0, 0.001, 0.005, 0.02, 0.05)
 _AHEAD, _BEHIND = "#cfe0f4", "#f8dfd0"
 #: With more methods, the matrix gives its p-values only in tooltips.
 _MOST_NUMBERED = 8
+_MOST_IN_HALF_A_ROW = 14
 
 
 def duel(question: Question) -> Blocks:
@@ -46,10 +56,10 @@ def duel(question: Question) -> Blocks:
     fold_test = choices.one(
         "fold_test", "Test within a dataset", _FOLD_TESTS, overlap_test(result.scores)
     )
-    negligible = "A share of the error" if result.scores.has_units else "A difference"
+    negligible = "share of the error" if result.scores.has_units else "difference"
     rope = choices.number(
         "rope",
-        f"{negligible} is negligible up to",
+        f"Negligible {negligible} (rope)",
         _ROPES,
         DEFAULT_ROPE,
         lambda x: 0 <= x < math.inf,
@@ -69,7 +79,8 @@ def all_pairs(question: Question) -> Blocks:
 
 def _duel(question: Question, a: str, b: str, fold_test: Any, rope: float) -> Blocks:
     analysis, scores = question.analysis, question.analysis.scores
-    matrix = FigureBlock("all-pairs", _matrix(question, (a, b)))
+    width: Width = "half" if len(scores.methods) <= _MOST_IN_HALF_A_ROW else "full"
+    matrix = FigureBlock("all-pairs", _matrix(question, (a, b)), width=width)
     if a == b:
         yield matrix
         raise InputError("Choose two different methods.")
@@ -99,7 +110,7 @@ def _duel(question: Question, a: str, b: str, fold_test: Any, rope: float) -> Bl
         }
     )
     source = within if question.is_single else odds
-    yield Paragraph(f"The probabilities: {source.attrs['caption']}")
+    yield Paragraph(f"The probabilities are from the {source.attrs['caption']}")
     yield matrix
     yield FigureBlock("duel", charts.duel(tests, scores, a, b))
     yield TableBlock("duel", _by_dataset(tests, within, scores, a, b))
@@ -132,8 +143,8 @@ def _matrix(question: Question, marked: tuple[str, str]) -> Chart:
         texts = texts.map(lambda text: "")
     links = np.where(np.eye(len(order)), "", heat.links(texts, "a", "b"))
     caption = (
-        "Click a pair. Blue: the row ranks before the column; orange: behind it; dark: "
-        f"significantly, by the adjusted p. {capitalised(result.caption)}."
+        "Click a pair to compare it. A cell is blue if its row ranks ahead of its column, orange "
+        f"if it ranks behind, and dark if the difference is significant ({result.caption})."
     )
     cells = HeatMap(texts, colors, details, links, marked=marked, styles=question.styles)
     return Chart("All pairs", caption, cells)

@@ -53,9 +53,8 @@ def progress(question: Question) -> Blocks:
     sizes = sorted(set(planned.to_numpy()[planned > 0])) or [0]
     span = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else sizes[0]
     caption = (
-        f"Trials done, of {span} in a cell. A cell darkens as it fills, "
-        "and is red if any trial failed. A click opens its errors, or else its scores. This page "
-        "keeps up with the store by itself."
+        f"Each cell counts the trials that are done, of {span}. It darkens as it fills, and is "
+        "red if any trial failed. Click it for its errors or its scores. The page updates itself."
     )
     chart = Chart("Progress by dataset and method", caption, cells)
     yield FigureBlock("progress", chart, width="full")

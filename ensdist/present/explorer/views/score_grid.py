@@ -8,7 +8,7 @@ import pandas as pd
 
 from ensdist import stats
 from ensdist.analysis.decision.traits import TRAITS, dataset_traits
-from ensdist.analysis.wording import calibration_name, capitalised
+from ensdist.analysis.wording import calibration_name
 from ensdist.cube import Status
 from ensdist.errors import InputError
 from ensdist.phrases import count
@@ -40,7 +40,7 @@ def heat_map(question: Question) -> Blocks:
     rows = choices.one("rows", "Datasets are ordered", orders)
     columns = choices.one("columns", "Methods are ordered", _METHOD_ORDERS)
     dataset, method = _cell_menus(question)
-    yield from (shade, rows, columns, dataset, method)
+    yield from (shade, rows, columns)
 
     selection: dict[str, Any] = dict(question.analysis.selection)
     if shade.value == "score":
@@ -59,7 +59,8 @@ def heat_map(question: Question) -> Blocks:
     if shade.value == "score" and not scores.can_average:
         ranks = stats.dataset_ranks(scores).reindex(**order).where(values.notna())
         by_rank = heat.score_grid(ranks, texts, True)
-        cells = replace(cells, colors=by_rank.colors, scale=by_rank.scale)
+        scale = by_rank.scale and replace(by_rank.scale, labels=["last", "median", "first"])
+        cells = replace(cells, colors=by_rank.colors, scale=scale)
         guide = "Each dataset has its own scale, so a cell is darker the better its rank."
     if rows.value in TRAITS:
         notes = f" ({rows.value}: " + traits[rows.value].map("{:,.4g})".format)
@@ -73,12 +74,12 @@ def heat_map(question: Question) -> Blocks:
         styles=question.styles,
     )
 
-    title = scores.title if shade.value == "score" else f"{_SHADES[shade.value]}: {scores.title}"
+    title = f"{_SHADES[shade.value]}: {scores.title}"
     caption = f"From the means over folds; no test, {scores.coverage}."
     guide += " A click on a cell opens it below."
     if values.isna().any(axis=None):
         guide += " A dash marks a cell that is incomplete, left out or not planned."
-    yield FigureBlock("grid", Chart(capitalised(title), f"{guide} {caption}", cells), width="full")
+    yield FigureBlock("grid", Chart(title, f"{guide} {caption}", cells), width="full")
     table = ResultTable("The grid as a table", caption, values, texts.rename_axis("Dataset"))
     yield TableBlock("grid", table, folded=True)
     yield snippets.assign("scores", "stats.select_scores", "cube", **selection)
@@ -86,7 +87,8 @@ def heat_map(question: Question) -> Blocks:
 
 
 def cell(question: Question) -> Blocks:
-    dataset, method = (menu.value for menu in _cell_menus(question))
+    yield from (menus := _cell_menus(question))
+    dataset, method = (menu.value for menu in menus)
     yield Heading(f"{method} on {dataset}")
     yield from tracebacks(failures_of_cell(question, dataset, method), folded=False)
     part = question.analysis.part
