@@ -1,7 +1,6 @@
 """Classification: each row belongs to one of a few classes, and a model gives probabilities."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -71,7 +70,6 @@ CLASSIFICATION = Task(
     dtype=np.intp,
     prediction=Predicted,
     predict=predict_classes,
-    predict_to_average=partial(predict_classes, only_proba=True),
     # The root of the Brier score rewards both the order and the size of the probabilities. AUC
     # can prefer a candidate that always predicts one class.
     tune_metric="rms",

@@ -18,13 +18,15 @@ _NEVER = -1e30
 
 
 def predict_classes(
-    estimator: Any, X: Any, n_classes: int, sizes: Sequence[int] = (), *, only_proba: bool = False
+    estimator: Any, X: Any, n_classes: int, sizes: Sequence[int] = (), reads: str | None = None
 ) -> ModelOutput:
     """Ask for probabilities, scores and labels, and derive those that the estimator lacks.
 
     As in scikit-learn's scorers, rows are ranked by the decision function if there are two
     classes. With more, they are ranked by the probabilities if the estimator has them.
-    With `only_proba`, an estimator that has probabilities is asked for nothing else.
+
+    `reads` names the one part of the prediction that will be used besides the probabilities:
+    "labels", "ranking", or just "proba". The estimator is then spared the calls for the others.
     """
     classes = np.asarray(getattr(estimator, "classes_", range(n_classes))).astype(np.intp)
     spread = partial(_spread, classes, n_classes)
@@ -41,11 +43,17 @@ def predict_classes(
     if len(classes) == 1:
         return ModelOutput(spread(np.ones(shape), None, None), None, "predict_proba", {})
     proba = ask(estimator, "predict_proba", X)
-    if proba is not None and (only_proba or getattr(estimator, "predicts_likeliest_class", False)):
+    if proba is not None and (
+        reads == "proba" or getattr(estimator, "predicts_likeliest_class", False)
+    ):
         return ModelOutput(spread(_probabilities(proba, shape), None, None), None, "predict_proba")
-    is_ranked_by_proba = proba is not None and len(classes) > 2
-    scores = None if is_ranked_by_proba else ask(estimator, "decision_function", X)
-    labels, odds = _labels(ask(estimator, "predict", X), shape, classes), None
+    scores = labels = odds = None
+    if proba is None or (len(classes) == 2 and reads != "labels"):
+        scores = ask(estimator, "decision_function", X)
+    # Labels may have to stand in for probabilities, or to show how several scores are laid out.
+    is_decided_by_labels = proba is None and (scores is None or len(classes) > 2)
+    if reads in (None, "labels") or is_decided_by_labels:
+        labels = _labels(ask(estimator, "predict", X), shape, classes)
     if proba is not None:
         odds = _spare_odds(scores, shape)
         proba, output = _probabilities(proba, shape), "predict_proba"

@@ -36,7 +36,7 @@ class PredictedValues(Prediction):
 
 
 def predict_values(
-    estimator: Any, X: Any, n_classes: int = 0, sizes: Sequence[int] = ()
+    estimator: Any, X: Any, n_classes: int = 0, sizes: Sequence[int] = (), reads: str | None = None
 ) -> ModelOutput:
     """Ask a regressor for its predictions, and an ensemble also for those of its first members."""
     n_rows = np.shape(X)[0]
@@ -115,7 +115,6 @@ REGRESSION = Task(
     dtype=np.float64,
     prediction=PredictedValues,
     predict=predict_values,
-    predict_to_average=predict_values,
     tune_metric="rmse",
     leading_metric="rmse",
     calibrations=("none",),

@@ -80,10 +80,9 @@ class Task:
     #: The type of the target's array.
     dtype: type[np.generic]
     prediction: type[Prediction]
-    #: From a fitted estimator, rows, the number of classes and ensemble sizes to its answers.
-    predict: Callable[[Any, Any, int, Sequence[int]], ModelOutput]
-    #: The same without sizes, asking the estimator only for what `Prediction.mean` averages.
-    predict_to_average: Callable[[Any, Any, int], ModelOutput]
+    #: Asks a fitted estimator about rows. Its further arguments are the number of classes, the
+    #: ensemble sizes and, optionally, the only part of the prediction that will be read.
+    predict: Callable[..., ModelOutput]
     #: The metric that tunes methods, and the one that ranks them, unless a study chooses another.
     tune_metric: str
     leading_metric: str

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.pipeline import Pipeline
 
 from ensdist.engine.fit.level_pairs import LevelPairs
@@ -27,6 +26,7 @@ from ensdist.models.user_code.watching import joined
 from ensdist.protocol import derive_seed
 from ensdist.protocol.search import DEFAULTS
 from ensdist.tasks import ModelOutput, Prediction, task_of
+from ensdist.tasks.metrics.table import Reads
 
 #: Called as the clock of a fit starts, with the id of the process that fits.
 OnFit = Callable[[int], None]
@@ -81,12 +81,18 @@ class Configuration:
         sizes: Sequence[int] = (),
         *,
         predict_test: bool = False,
+        reads: Reads | None = None,
     ) -> list[Fitted]:
-        """Fit on each of `Problem.inner_splits`, and predict the rows that it leaves out."""
+        """Fit on each of `Problem.inner_splits`, and predict the rows that it leaves out.
+
+        With `reads`, only that part of the predictions and what an ensemble averages are right.
+        """
         # All candidates of a search get one seed, so that they differ only by their parameters.
         seed = self._seed("tuning", repeat, fold)
         return [
-            self._fit(data, seed, sizes, data.X_test if predict_test else None, self._inner(data))
+            self._fit(
+                data, seed, sizes, data.X_test if predict_test else None, self._inner(data), reads
+            )
             for data in self.problem.inner_parts(self.method, repeat, fold)
         ]
 
@@ -107,10 +113,11 @@ class Configuration:
         sizes: Sequence[int],
         X_test: Any = None,
         inner: InnerSplit | None = None,
+        reads: Reads | None = None,
     ) -> Fitted:
         method, training = self.method, self.problem.training(data.train)
         rows = data.X_train, data.X_unseen, X_test
-        fit = _Fit(method, self.candidate, seed, training, *rows, data.pairs, sizes, inner)
+        fit = _Fit(method, self.candidate, seed, training, *rows, data.pairs, sizes, inner, reads)
         if not (method.is_own and method.payload):
             # A built-in method works in the thread that calls it. Other threads do other work.
             return fit.run(time.thread_time, self.on_fit)
@@ -137,21 +144,27 @@ class _Fit:
     pairs: LevelPairs
     sizes: Sequence[int]
     inner: InnerSplit | None
+    reads: Reads | None
 
     def run(self, clock: Callable[[], float], on_fit: OnFit) -> Fitted:
-        training = self.training
-        estimator = build(self.method, self.candidate, self.seed, task_of(training.y).name)
+        training, task = self.training, task_of(self.training.y)
+        estimator = build(self.method, self.candidate, self.seed, task.name)
         X_train, X_unseen = self._private(self.X_train), self._private(self.X_unseen)
         if self.method.payload is None:  # Compiling counts toward no fit's time or time limit.
-            estimator.compile(len(training.classes), issparse(X_train))
+            estimator.compile(len(training.classes), X_train)
         on_fit(os.getpid())
         began, started = time.perf_counter(), clock()
         inner = self.inner if isinstance(estimator, Baseline) else None
         in_form = training.fit(estimator, X_train, inner)
         trained = clock()
-        output = self.pairs.average(
-            lambda X: training.predict(estimator, in_form(X), self.sizes), X_unseen
-        )
+
+        def predict(X: Any, sizes: Sequence[int], reads: Reads | None) -> ModelOutput:
+            def ask(rows: Any) -> ModelOutput:
+                return task.predict(estimator, in_form(rows), len(training.classes), sizes, reads)
+
+            return self.pairs.average(ask, X)
+
+        output = predict(X_unseen, self.sizes, self.reads)
         ended = clock()
         fitted = Fitted(
             output=output,
@@ -164,11 +177,8 @@ class _Fit:
         if self.X_test is None:
             return fitted
         # The test rows come last and apart, so that they cannot affect the inner score.
-        predict, n_classes = task_of(training.y).predict_to_average, len(training.classes)
         try:
-            test = self.pairs.average(
-                lambda X: predict(estimator, in_form(X), n_classes), self._private(self.X_test)
-            ).predicted
+            test = predict(self._private(self.X_test), (), "proba").predicted
         except Exception as error:
             return replace(fitted, test=fault_from(error))
         return replace(fitted, test=test, test_seconds=clock() - ended)
