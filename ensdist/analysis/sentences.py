@@ -1,6 +1,7 @@
 """A comparison's findings in plain sentences, with the answer first."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -118,6 +119,9 @@ def _answer(comparison: Comparison, name: str, winners: pd.Series, shortfall: st
     standing = (
         f"{subject([name], test)} {_place(comparison, name)} of {field} by {scores.title} on {data}"
     )
+    if untuned := _untuned_field(comparison, name):
+        place = _place(comparison, name, untuned).removeprefix("ranks ")
+        standing += f" ({place} of the {len(untuned)} that are not tuned)"
     if test == "none":
         return f"{standing}, but no test of the differences is possible."
     if shortfall:
@@ -125,8 +129,25 @@ def _answer(comparison: Comparison, name: str, winners: pd.Series, shortfall: st
     return f"{standing}{_verdict(comparison, name, winners)}."
 
 
-def _place(comparison: Comparison, name: str) -> str:
-    behind = subtract(comparison.ranks[name], comparison.ranks.to_numpy())
+def _untuned_field(comparison: Comparison, name: str) -> list[str]:
+    """List the untuned methods, best first, if this is the user's and there are defaults to meet.
+
+    The list is empty if nothing is tuned, since the whole ranking is then the fair one.
+    """
+    scores = comparison.scores
+    if scores.origin is None or name not in scores.own_methods:
+        return []
+    records = {each: scores.origin.manifest.methods[each] for each in comparison.ranks.index}
+    defaults = {each for each, r in records.items() if r.rule and r.rule.kind == "default"}
+    untuned = [each for each, r in records.items() if each in defaults or not (r.tune or r.rule)]
+    has_rivals = bool(defaults.difference(scores.own_methods))
+    return untuned if name in untuned and has_rivals and len(untuned) < len(records) else []
+
+
+def _place(comparison: Comparison, name: str, among: Sequence[str] = ()) -> str:
+    """Say where a method ranks by its mean rank, among all the methods or only some."""
+    ranks = comparison.ranks[list(among)] if among else comparison.ranks
+    behind = subtract(ranks[name], ranks.to_numpy())
     place = ordinal(int((behind > 0).sum()) + 1)
     return f"ranks joint {place}" if (behind == 0).sum() > 1 else f"ranks {place}"
 
@@ -157,20 +178,29 @@ def _verdict(comparison: Comparison, name: str, winners: pd.Series) -> str:
 
 def _evidence(comparison: Comparison, focus: str) -> list[str]:
     """Set a method against the best of the others, and explain a best mean that ranks lower."""
-    sentences, scores = [], comparison.scores
+    sentences = []
     rival = comparison.ranks.index.drop(focus)[0]
     if comparison.test != "none":
-        pair = comparison.pair(focus, rival)
-        if len(scores.datasets) > 1 and pair["wins"] + pair["ties"] + pair["losses"]:
-            sentences.append(
-                f"Against {rival}, {focus} wins on {count(pair['wins'], 'dataset')}, ties on "
-                f"{pair['ties']} and loses on {pair['losses']}."
-            )
+        sentences += _tally(comparison, focus, rival)
+        untuned = [name for name in _untuned_field(comparison, focus) if name != focus]
+        if untuned and untuned[0] != rival:
+            sentences += _tally(comparison, focus, untuned[0], ", its best untuned rival")
         if len(comparison.ranks) == 2:
             sentences.append(f"{_difference(comparison, focus, rival)}.")
             if comparison.test == "nemenyi":
                 sentences.append(_NOT_OF_RANKS)
     return sentences + _mean_against_rank(comparison)
+
+
+def _tally(comparison: Comparison, focus: str, rival: str, role: str = "") -> list[str]:
+    """Count the datasets on which a method wins, ties and loses, if there are several."""
+    wins, ties, losses = comparison.pair(focus, rival)[["wins", "ties", "losses"]]
+    if len(comparison.scores.datasets) == 1 or not wins + ties + losses:
+        return []
+    return [
+        f"Against {rival}{role}, {focus} wins on {count(wins, 'dataset')}, ties on {ties} and "
+        f"loses on {losses}."
+    ]
 
 
 def _difference(comparison: Comparison, a: str, b: str) -> str:
