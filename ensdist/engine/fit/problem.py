@@ -17,7 +17,7 @@ from ensdist.models.baselines.baseline import InnerSplit
 from ensdist.models.methods.method import Method
 from ensdist.models.user_code.own_metrics import OwnMetric
 from ensdist.protocol import Features, Protocol, Role, Splits, choose_features, derive_seed, encode
-from ensdist.tasks import ModelOutput, Prediction, Target, Task, task_of
+from ensdist.tasks import Prediction, Target, Task, task_of
 from ensdist.tasks.class_weights import translate_labels
 from ensdist.tasks.metrics.table import METRICS, Metric, metrics_of, tuning_metric
 
@@ -73,10 +73,6 @@ class TrainingRows:
             if "'groups' parameter should not be None" in str(error):
                 error.add_note(f"To be given the groups, name `groups` in your `fit`. {USE_TUNE}")
             raise
-
-    def predict(self, estimator: Any, X: Any, sizes: Sequence[int] = ()) -> ModelOutput:
-        """Ask the fitted estimator about rows that are in the form which `fit` returned."""
-        return task_of(self.y).predict(estimator, X, len(self.classes), sizes)
 
 
 @dataclass(frozen=True, eq=False)
