@@ -16,7 +16,7 @@ def peak_over_data(method, trees, table):
 
 def _measure(method, trees, table):
     model, (X, y, _, _) = make_estimator(method, n_estimators=trees, random_state=0), table.fold()
-    model.compile(table.classes)
+    model.compile(table.classes, X)
     Path("/proc/self/clear_refs").write_text("5")  # forget the peak so far
     before = _resident("VmRSS")
     model.fit(X, y)

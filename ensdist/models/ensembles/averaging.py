@@ -55,7 +55,8 @@ class CART(TreeClassifier):
     _has_votes = False
 
     def _fit(self, X: Rows, labels: np.ndarray, seeds: Seeds) -> int:
-        self._tree = self._grower(to_table(X)).classify(labels, each_once(labels), next(seeds))
+        grower = self._grower(self._table_for_deep_trees(X))
+        self._tree = grower.classify(labels, each_once(labels), next(seeds))
         return 1
 
     def _predict(self, X: Rows, votes: np.ndarray, sizes: list[int]) -> Stages:
@@ -64,7 +65,7 @@ class CART(TreeClassifier):
 
 class _Averaging(TreeEnsemble):
     def _fit(self, X: Rows, labels: np.ndarray, seeds: Seeds) -> int:
-        grower = self._grower(to_table(X), max_tries=self._features_per_node())
+        grower = self._grower(self._table_for_deep_trees(X), max_tries=self._features_per_node())
         self._trees = [self._grow(grower, labels, seeds) for _ in range(self.n_estimators)]
         return len(self._trees)
 

@@ -118,7 +118,7 @@ class CARTRegressor(TreeRegressor):
     """
 
     def _samples(self, X: Rows, seeds: Seeds) -> Iterator[_Sample]:
-        yield self._grower(to_table(X)), np.ones(X.shape[0]), None
+        yield self._grower(self._table_for_deep_trees(X)), np.ones(X.shape[0]), None
 
 
 @estimator
@@ -136,7 +136,7 @@ class BaggingRegressor(_EnsembleRegressor):
     """Bag: each tree sees n rows drawn with replacement (Breiman 1996)."""
 
     def _samples(self, X: Rows, seeds: Seeds) -> Iterator[_Sample]:
-        grower = self._grower(to_table(X), max_tries=self._features_per_node())
+        grower = self._grower(self._table_for_deep_trees(X), max_tries=self._features_per_node())
         for seed in seeds:
             yield grower, draw_bootstrap(X.shape[0], seed), None
 
@@ -171,7 +171,7 @@ class RandomPatchesRegressor(_EnsembleRegressor):
     def _samples(self, X: Rows, seeds: Seeds) -> Iterator[_Sample]:
         n_rows, n_features = X.shape
         height, width = share_of(n_rows, self.max_samples), share_of(n_features, self.max_features)
-        grower = self._grower(to_table(X), max_tries=width)
+        grower = self._grower(self._table_for_deep_trees(X), max_tries=width)
         while True:
             rows = draw_subset(n_rows, height, next(seeds))
             yield grower, rows, to_masks(draw_subset(n_features, width, next(seeds)))

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -25,7 +25,13 @@ from ensdist.models.ensembles.parameters import (
 )
 from ensdist.models.trees.draws import seed_stream
 from ensdist.models.trees.growth.grower import Grower
-from ensdist.models.trees.growth.tiles import FEW_CELLS, Table
+from ensdist.models.trees.growth.tiles import (
+    FEW_CELLS,
+    Table,
+    is_better_sparse,
+    to_sparse_rows,
+    to_table,
+)
 from ensdist.models.trees.growth.tree import UNLIMITED, SplitRule
 from ensdist.models.trees.splitters.crossovers import BUCKET_ROWS
 from ensdist.phrases import listing
@@ -74,8 +80,12 @@ class TreeEstimator(BaseEstimator, ABC):
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict the target of each row."""
 
-    def compile(self, n_classes: int = 2, sparse: bool = False) -> None:
-        """Compile the kernels that a fit on such data calls, so that the fit's time excludes it."""
+    def compile(self, n_classes: int = 2, X: Rows = None) -> None:
+        """Compile the kernels that a fit calls, so that the fit's time excludes it.
+
+        Pass the training rows as `X` if they may be sparse or mostly zero.
+        """
+        sparse = issparse(X) or self._makes_sparse(X)
         _warm_up(type(self), self.base, 3 if n_classes > 2 else 2, sparse)
 
     def __sklearn_tags__(self) -> Any:
@@ -107,6 +117,13 @@ class TreeEstimator(BaseEstimator, ABC):
             return rule
         max_tries = min(rule.max_tries, int(self.max_tries or UNLIMITED))
         return rule._replace(random_cuts=True, min_score=float(self.min_score), max_tries=max_tries)
+
+    def _makes_sparse(self, X: Rows) -> bool:
+        return self.base == "DT" and is_better_sparse(X)
+
+    def _table_for_deep_trees(self, X: Rows) -> Table:
+        """Lay out the training rows in the way that is quickest. The trees are the same in any."""
+        return to_sparse_rows(csr_array(X)) if self._makes_sparse(X) else to_table(X)
 
     def _grower(self, table: Table, **limits: Any) -> Grower:
         n_classes = len(self.classes_) if hasattr(self, "classes_") else 1

@@ -143,12 +143,13 @@ def test_the_error_is_close_to_that_of_scikit_learn(label, theirs):
 
 @every_label
 def test_sparse_rows_give_the_same_predictions(label, monkeypatch):
-    monkeypatch.setattr(tiles, "FEW_CELLS", 0)
     rng = np.random.default_rng(0)
     dense = rng.normal(size=(200, 30)) * (rng.random((200, 30)) < 0.1)
-    assert isinstance(tiles.to_table(csr_array(dense)), tiles.SparseRows)
     target = dense[:150, :5].sum(axis=1) + 1e9
     expected = small(label).fit(dense[:150], target).predict(dense)
+
+    monkeypatch.setattr(tiles, "FEW_CELLS", 0)
+    assert isinstance(tiles.to_table(csr_array(dense)), tiles.SparseRows)
     found = small(label).fit(csr_array(dense[:150]), target).predict(csr_array(dense))
     assert (found == expected).all()
 

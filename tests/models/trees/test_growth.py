@@ -44,7 +44,9 @@ def every_grower(X, rule, n_classes=2):
     # With one bit for a count, a row that was drawn twice is two items. With none, it is weighted.
     for count_bits in (1, 0):
         yield make_grower(X, rule, n_classes, tag_bits=(n_classes - 1).bit_length() + count_bits)
-    yield Grower(to_sparse_rows(csr_array(X)), X.shape[1], rule, n_classes)
+    rows = to_sparse_rows(csr_array(X))
+    for tag_bits in (None, (n_classes - 1).bit_length() + 1):
+        yield Grower(rows, X.shape[1], rule, n_classes, tag_bits=tag_bits)
 
 
 def canonical(tree):
@@ -164,7 +166,7 @@ def test_a_tie_holds_between_a_full_batch_of_features_and_the_last_one(seed):
 def test_features_of_few_values_grow_the_naive_tree_unsorted_and_tie_with_sorted_ones(rule, seed):
     rng = np.random.default_rng(seed)
     n_rows, n_classes = rng.integers(25, 90), int(rng.choice([2, 5]))
-    few = rng.integers(rng.integers(2, 7), size=(n_rows, 16)) * 1.0
+    few = rng.integers(rng.integers(2, 12), size=(n_rows, 16)) * 1.0
     # The last tile is sorted for the sake of one feature, and repeats some of the first.
     X = np.column_stack([few, few[:, :4], rng.permutation(n_rows)])
     labels = ((few[:, 0] + rng.integers(2, size=n_rows)) % n_classes).astype(np.int32)

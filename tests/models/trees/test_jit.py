@@ -120,16 +120,17 @@ def count():
 rng = np.random.default_rng(0)
 dense, wide = rng.normal(size=(3000, 5)), sparse.random_array((3000, 3000), density=0.001)
 for label, n_classes, X in [
-    ("RF", 2, dense), ("RotbET", 2, dense), ("Logb", 3, dense), ("Vad", 2, wide.tocsr())
+    ("RF", 2, dense), ("RotbET", 2, dense), ("Logb", 3, dense), ("RF", 2, wide.toarray()),
+    ("Vad", 2, wide.tocsr()),
 ]:
     model = make_estimator(label, n_estimators=2)
-    model.compile(n_classes, sparse.issparse(X))
+    model.compile(n_classes, X)
     before = count()
     model.fit(X, rng.integers(n_classes, size=3000)).answer(X, [1])
     print(count() - before, len(loop.grow_random.dispatcher.signatures))
 """
     lines = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
-    assert lines == ["0 0", "0 1", "0 1", "0 1"]
+    assert lines == ["0 0", "0 1", "0 1", "0 1", "0 1"]
 
 
 def test_a_cpu_without_wide_vectors_gives_the_same_bits(tmp_path):

@@ -19,7 +19,7 @@ from ensdist.models.trees.growth.tiles import Masks, SparseRows, Table, count_ro
 from ensdist.models.trees.growth.tree import UNLIMITED, SplitRule, Tree
 from ensdist.models.trees.jit import Floats, Ints, repeatedly
 from ensdist.models.trees.splitters.buckets import empty_buckets, group_ranks
-from ensdist.models.trees.splitters.columns import sort_entries
+from ensdist.models.trees.splitters.columns import rank_entries
 from ensdist.models.trees.splitters.crossovers import Crossovers, choose_crossovers, is_mostly_zero
 from ensdist.models.trees.splitters.sorted_keys import tag_bits_beside
 
@@ -57,7 +57,7 @@ class Grower:
         self._crossovers = crossovers
         self._kernels: dict[type, _Grow] = {}
         if isinstance(table, SparseRows):
-            self._entries, self._takes_counts = sort_entries(table), False
+            self._entries = rank_entries(table)
         elif not rule.random_cuts or crossovers or is_mostly_zero(table, n_features):
             self._ranks = rank(table, n_features)
         else:

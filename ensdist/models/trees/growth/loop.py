@@ -18,7 +18,6 @@ from ensdist.models.trees.growth.ranks import Ranks
 from ensdist.models.trees.growth.sample import (
     REGRESSION,
     Sample,
-    Weights,
     label_of,
     list_items,
     refine_mean,
@@ -71,11 +70,12 @@ def grow_random(
 
 @kernel
 def grow_sparse(
-    entries: Entries, sample: Weights, rule: SplitRule, allowed: Masks, seed: int
+    entries: Entries, sample: Sample, rule: SplitRule, allowed: Masks, seed: int
 ) -> _Arrays:
     """Grow a tree on sparse rows, by best or random cuts. This search needs no masks."""
-    search = make_columns(entries, allowed, rule, sample)
-    return _make_tree(search, sample, list_items(sample), rule, allowed, 0, seed)
+    items = list_items(sample)
+    search = make_columns(entries, allowed, rule, sample, items)
+    return _make_tree(search, sample, items, rule, allowed, 0, seed)
 
 
 class _Growth(NamedTuple):

@@ -22,8 +22,9 @@ Masks = Annotated[np.ndarray, array_of(MASK)]
 
 LARGEST = float(np.finfo(np.float32).max)
 _MAX_CELLS = 2**31  # the kernels index cells and bins with 32-bit integers
-#: A sparse matrix of no more cells than this, or than eight for each stored value, becomes tiles.
-FEW_CELLS = 2**22
+#: A table is searched as sparse rows only if it has more cells than this, both in all and for each
+#: value that is not zero.
+FEW_CELLS, _CELLS_PER_VALUE = 2**22, 8
 
 
 class SparseRows(NamedTuple):
@@ -42,9 +43,22 @@ def to_table(X: Any) -> Table:
     """Lay out a dense or a CSR matrix of finite values. Those beyond single precision saturate."""
     if not sparse.issparse(X):
         return to_tiles(X)
-    if X.shape[0] * X.shape[1] <= max(FEW_CELLS, 8 * X.nnz):
+    if X.shape[0] * X.shape[1] <= max(FEW_CELLS, _CELLS_PER_VALUE * X.nnz):
         return to_tiles(X.toarray())
     return to_sparse_rows(X)
+
+
+def is_better_sparse(X: Any) -> bool:
+    """Tell whether deep trees of best cuts grow sooner on a dense array if it is made sparse.
+
+    They do if it is large and mostly zero, and most of its other values differ. Repeated values,
+    such as counts or indicators, are quicker in the histograms of tiles. Some rows are sampled.
+    """
+    if not isinstance(X, np.ndarray) or X.size <= FEW_CELLS:
+        return False
+    some = X[:: 1 + len(X) // 1000]
+    values = some[some != 0]
+    return _CELLS_PER_VALUE * len(values) < some.size and 2 * len(np.unique(values)) > len(values)
 
 
 def to_tiles(X: np.ndarray) -> Tiles:

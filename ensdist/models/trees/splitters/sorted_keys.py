@@ -112,7 +112,8 @@ def score_keys(
 ) -> None:
     """Set the scores and cuts of the lanes whose bits are in `wanted`."""
     # A small node may use estimates as its scores, and exact scores would not tie with those.
-    if len(node.items) > _SMALL_WEIGHT and _score_each_rank(buffers, sample, node, wanted):
+    is_small = len(node.items) <= _SMALL_WEIGHT
+    if not is_small and _score_each_rank(buffers, sample, node, wanted, n_wanted):
         return
     sort_columns(buffers.keys, len(node.items))
     store(buffers.scores, 0, NO_CUT)
@@ -126,10 +127,12 @@ def score_keys(
 
 
 @subroutine
-def _score_each_rank(buffers: Keys, sample: Sample, node: Node, wanted: int) -> bool:
+def _score_each_rank(buffers: Keys, sample: Sample, node: Node, wanted: int, n_wanted: int) -> bool:
     """Score the cuts by a pass each, if that costs less than sorting. Returns whether it did."""
     (_, first, shift), n_items = _layout(sample), len(node.items)
-    most_passes = 14 * n_items // (n_items + 10 * len(node.classes) + 26)  # by rough cycles
+    # In rough cycles, what it costs to sort and score the items, and to make one pass over them.
+    sorting = n_items * (10 + 4 * min(len(node.targets), _CLASSES_PER_LANE * n_wanted))
+    most_passes = sorting // (n_items + 10 * len(node.classes) + 26)
     rank = highest = load(buffers.keys, 0) - first >> shift
     for i in range(1, n_items):
         own = load(buffers.keys, i) - first >> shift
