@@ -87,6 +87,8 @@ def _packed_stream(content: bytes, source: str) -> IO[bytes] | None:
 
 def decode(content: bytes, source: str) -> str:
     """The text of a file in UTF-8, in Windows-1252, or with a byte-order mark."""
+    if content.isascii():
+        return content.decode()
     from bs4 import UnicodeDammit
 
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 from ensdist.engine.clusters.cluster import Cluster
 from ensdist.engine.clusters.monitoring import quiet_dask
 from ensdist.errors import InputError
-from ensdist.threads import ONE_THREAD
+from ensdist.models.user_code.processes import ENVIRONMENT
 
 if TYPE_CHECKING:
     from distributed import Client, Security
@@ -74,22 +74,23 @@ class _Workers:
     """The workers, and the process that starts them."""
 
     def __init__(self, count: int | None) -> None:
+        self._count = count
         # Dask imports modules from its scratch folder, so no other user may be able to replace it.
         self._scratch = tempfile.TemporaryDirectory(prefix="ensdist-", ignore_cleanup_errors=True)
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "ensdist.engine.clusters.local_worker", str(count or "")],
+            [sys.executable, "-P", "-m", "ensdist.engine.clusters.local_worker"],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
-            env=os.environ | ONE_THREAD | {"DASK_TEMPORARY_DIRECTORY": self._scratch.name},
-            process_group=0,
+            env=os.environ | ENVIRONMENT | {"DASK_TEMPORARY_DIRECTORY": self._scratch.name},
+            start_new_session=True,
         )
 
     def serve(self, scheduler: str, security: "Security") -> None:
         """Send the address and the keys through a pipe, where other users cannot see them."""
         assert self._process.stdin is not None
         try:
-            self._process.stdin.write(pickle.dumps((scheduler, security)))
+            self._process.stdin.write(pickle.dumps((self._count, scheduler, security)))
         except BrokenPipeError:
             raise InputError(
                 "The local workers could not start; any reason is printed above. With --workers 0 "

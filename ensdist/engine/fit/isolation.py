@@ -13,6 +13,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from typing import IO
 
 from ensdist.engine.fit.attempts import attempt
 from ensdist.engine.fit.problem import Problem
@@ -25,6 +26,21 @@ from ensdist.models.user_code.processes import CrashError, Process, notify
 #: Imports, compilation and preprocessing do not count against a time limit, but may not hang.
 _SETUP_SECONDS = 600.0
 _POLL_SECONDS = 0.02
+
+_origin: Process | None = None
+
+
+def fork_children_from(origin: Process) -> None:
+    """Let children be forks of a process that has imported the libraries, which takes seconds."""
+    global _origin
+    _origin = origin
+
+
+def _start_process(log: IO[bytes]) -> Process:
+    if _origin and _origin.is_open:
+        with suppress(CrashError):  # it has been killed
+            return _origin.fork(log)
+    return Process.start(log)
 
 
 class Child:
@@ -84,7 +100,7 @@ class Child:
             raise InterruptedError("the run has ended")
         process, tree = self._process, self._tree
         if process is None or tree is None:
-            process = self._process = Process.start(self._log)
+            process = self._process = _start_process(self._log)
             tree = self._tree = ProcessTree(process.pid)
             self._problem, self._methods = None, {}
         self._log.truncate(0)

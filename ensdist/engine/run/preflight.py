@@ -19,6 +19,7 @@ from ensdist.engine.plan import Work
 from ensdist.engine.run.driver import deferred_interrupts, load_problem
 from ensdist.errors import InputError
 from ensdist.models.methods.method import Method
+from ensdist.phrases import listing
 from ensdist.study import ResolvedStudy
 
 if TYPE_CHECKING:
@@ -67,8 +68,8 @@ class _FirstFits:
         self._faults: dict[str, list[tuple[str, Fault]]] = defaultdict(list)
         self._taken: set[str] = set()
         self.untried: dict[str, Batch] = {}
+        log.info("Making a test fit of %s, to catch errors early.", listing(self._methods))
         for name in self._methods:
-            log.info("Trying %s once.", name)
             self._queue_next(name)
 
     def take(self, seconds: float, accept: Accept = lambda *_: True) -> Batch | None:

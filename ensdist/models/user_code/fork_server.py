@@ -110,7 +110,7 @@ def _template_of(payload: Payload, needed_module: str) -> _Template:
         if not (root and root.is_open):
             _templates.clear()
             root = _roots[os.getpid()] = Process.start()
-        root.call(_preload, needed_module)
+        root.call(preload, needed_module)
     template = _Template(_fork_in_place(root))
     with suppress(CrashError):  # it will crash in the fork too, and be reported from there
         template.has_imported = template.process.call(_prepare, payload)
@@ -137,7 +137,7 @@ _importers = ExitStack()
 
 
 @cache
-def _preload(module: str) -> None:
+def preload(module: str) -> None:
     """Import and warm up the libraries that nearly every fit needs, once for all templates."""
     importlib.import_module(module)
     # pandas starts a thread, Arrow's, which is harmless but would fail the check in `_prepare`.

@@ -14,6 +14,7 @@ import socket
 import subprocess
 import sys
 import threading
+import warnings
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
@@ -78,6 +79,8 @@ class Process:
         """`wait` waits for the process to exit, and returns its status."""
         self.pid, self._wait = pid, wait
         self._connection, self._busy = _Connection(end), threading.RLock()
+        #: The warnings that have been shown. A fork cannot know what earlier forks warned of.
+        self._warnings: set[str] = set()
         self.close = weakref.finalize(self, self._connection.close)
 
     @classmethod
@@ -135,15 +138,19 @@ class Process:
             raise value
         return value
 
-    def fork(self) -> "Process":
+    def fork(self, log: IO[bytes] | None = None) -> "Process":
+        """Have the process fork. A `log` has the same effect as in `start`."""
         ours, theirs = socket.socketpair()
+        descriptors = [theirs.fileno()] if log is None else [theirs.fileno(), log.fileno()]
 
         def hand_over() -> None:
-            socket.send_fds(self._connection.socket, [b"."], [theirs.fileno()])
+            socket.send_fds(self._connection.socket, [b"."], descriptors)
 
         with theirs:
             pid = self.call(_fork, on_notice=hand_over)
-        return Process(pid, ours, partial(self._wait_for_fork, pid))
+        fork = Process(pid, ours, partial(self._wait_for_fork, pid))
+        fork._warnings = self._warnings
+        return fork
 
     def kill(self) -> None:
         self.close()
@@ -161,6 +168,9 @@ class Process:
                 self._connection.send(_read_line())
             elif kind in ("stdout", "stderr"):
                 print(value, end="", file=getattr(sys, kind), flush=True)
+            elif kind == "warning" and value not in self._warnings:
+                self._warnings.add(value)
+                sys.stderr.write(value)
 
     def _wait_for_fork(self, pid: int) -> int:
         """Ask this process how its fork exited. If it is gone too, they were killed together."""
@@ -195,17 +205,41 @@ def _main(descriptor: int, shares_streams: bool) -> None:
             io.TextIOWrapper(_Output(name), "utf-8", "backslashreplace", write_through=True)
             for name in ("stdout", "stderr")
         )
+        warnings.showwarning = _send_warning
     _serve(socket.socket(fileno=descriptor))
+
+
+def _send_warning(
+    message: Warning | str, category: type[Warning], path: str, number: int, *_: Any, **__: Any
+) -> None:
+    text = warnings.formatwarning(message, category, path, number)
+    if os.getpid() == _serving_pid:
+        _caller.send("warning", text)
+    else:
+        sys.stderr.write(text)
 
 
 def _fork() -> int:
     has_children()  # which reaps the earlier forks
     notify()
-    _, (descriptor,), _, _ = socket.recv_fds(_caller.socket, 1, 1)
+    _, (end, *log), _, _ = socket.recv_fds(_caller.socket, 1, 2)
     if (pid := os.fork()) == 0:
-        _serve(socket.socket(fileno=descriptor))
-    os.close(descriptor)
+        if log:
+            _write_to_log(*log)
+        _serve(socket.socket(fileno=end))
+    for descriptor in (end, *log):
+        os.close(descriptor)
     return pid
+
+
+def _write_to_log(log: int) -> None:
+    """Send standard error to the log, with the stack of a crash, and have no other streams."""
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for stream, target in enumerate((nowhere, nowhere, log)):
+        os.dup2(target, stream)
+    os.close(nowhere)
+    os.close(log)
+    faulthandler.enable(2)
 
 
 def _serve(end: socket.socket) -> NoReturn:

@@ -84,6 +84,13 @@ def test_a_module_is_imported_once_and_its_settings_hold_for_its_own_fits(tmp_pa
     assert "MINE" not in os.environ and "_file_mine" not in sys.modules
 
 
+def test_a_warning_that_every_fit_gives_is_shown_once(tmp_path, capsys):
+    mine = from_text(tmp_path, "import warnings", "warnings.warn(f'draw {random.random()}')")
+    for seed in (0, 0, 1, 0):
+        fitted(mine, seed)
+    assert capsys.readouterr().err.count("UserWarning: draw") == 2
+
+
 def test_a_thread_that_the_import_starts_is_there_for_every_fit(tmp_path):
     top = (
         "from concurrent.futures import ThreadPoolExecutor\n"
