@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ensdist.engine.fit.fitting import Configuration, FaultError, Fitted, OnFit
-from ensdist.engine.fit.inner_scores import inner_score, join_inner, select_ensemble
+from ensdist.engine.fit.inner_scores import first_score, inner_score, join_inner, select_ensemble
 from ensdist.engine.fit.problem import Problem
 from ensdist.engine.fit.units import (
     Candidate,
@@ -24,6 +24,7 @@ from ensdist.engine.fit.units import (
 from ensdist.models.methods.method import Method
 from ensdist.models.user_code.processes import CrashError
 from ensdist.protocol import Role
+from ensdist.protocol.search.racing import is_behind
 from ensdist.tasks import Predicted, Prediction
 from ensdist.tasks.metrics.diversity import kappa_error
 from ensdist.tasks.scoring import Predictions, Scores, score_predictions
@@ -52,17 +53,26 @@ def attempt(
 
 def _tune(configuration: Configuration, unit: Candidate) -> Tuned:
     problem = configuration.problem
-    fits = configuration.fit_inner(unit.repeat, unit.fold, predict_test=unit.keep)
+    metric = problem.tune_metric()
+    inner_fits = configuration.fit_inner(
+        unit.repeat, unit.fold, predict_test=unit.keep, reads=metric.reads
+    )
+    fits, first = [next(inner_fits)], None
+    if configuration.method.races:
+        first = first_score(problem, unit.repeat, unit.fold, fits[0].output.predicted)
+    if goes_on := not is_behind(first, unit.to_reach, metric.direction):
+        fits += inner_fits
     predicted = [fitted.output.predicted for fitted in fits]
     return Tuned(
-        score=inner_score(problem, unit.repeat, unit.fold, predicted),
+        score=inner_score(problem, unit.repeat, unit.fold, predicted) if goes_on else (),
         digest=hashlib.sha256(b"".join(each.content for each in predicted)).hexdigest()[:16],
         seconds=sum(fitted.seconds + fitted.test_seconds for fitted in fits),
         cpu_seconds=sum(fitted.cpu_seconds for fitted in fits),
         files=configuration.files,
-        kept=_kept(problem, unit, fits) if unit.keep else None,
+        kept=_kept(problem, unit, fits) if unit.keep and goes_on else None,
         predict_seconds=sum(fitted.test_seconds for fitted in fits),
         defaults=fits[0].defaults,
+        first_score=first,
     )
 
 
@@ -91,7 +101,7 @@ def _score_outer_fit(configuration: Configuration, trial: Trial) -> Scored:
     # than keeping every candidate's predictions until the winner is known.
     inner = []
     if problem.is_calibrated and not holdout.size:
-        inner = configuration.fit_inner(*place, problem.protocol.sizes)
+        inner = list(configuration.fit_inner(*place, problem.protocol.sizes))
 
     def predictions_at(size: int | None) -> Predictions:
         predicted = fitted.at_size(size)

@@ -5,12 +5,11 @@ Outer, inner and holdout splits all go through here.
 
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 from ensdist.engine.fit.level_pairs import LevelPairs
 from ensdist.engine.fit.problem import FitData, Problem, TrainingRows
@@ -82,19 +81,16 @@ class Configuration:
         *,
         predict_test: bool = False,
         reads: Reads | None = None,
-    ) -> list[Fitted]:
+    ) -> Iterator[Fitted]:
         """Fit on each of `Problem.inner_splits`, and predict the rows that it leaves out.
 
         With `reads`, only that part of the predictions and what an ensemble averages are right.
         """
         # All candidates of a search get one seed, so that they differ only by their parameters.
         seed = self._seed("tuning", repeat, fold)
-        return [
-            self._fit(
-                data, seed, sizes, data.X_test if predict_test else None, self._inner(data), reads
-            )
-            for data in self.problem.inner_parts(self.method, repeat, fold)
-        ]
+        for data in self.problem.inner_parts(self.method, repeat, fold):
+            X_test = data.X_test if predict_test else None
+            yield self._fit(data, seed, sizes, X_test, self._inner(data), reads)
 
     def _inner(self, data: FitData) -> InnerSplit | None:
         """What a built-in baseline may know of an inner split. No other method is told."""
@@ -187,10 +183,10 @@ class _Fit:
         """Read the tuned parameters' values off an estimator that was fitted with its defaults."""
         if self.candidate != DEFAULTS:
             return {}
-        if not self.method.is_own:  # A baseline leaves its defaults to the model that it wraps.
-            model = getattr(estimator, "model_", estimator)
-            estimator = model[-1] if isinstance(model, Pipeline) else model
-        params = estimator.get_params() if hasattr(estimator, "get_params") else {}
+        if isinstance(estimator, Baseline):
+            params = estimator.fitted_params()
+        else:
+            params = estimator.get_params() if hasattr(estimator, "get_params") else {}
         values = {name: params.get(name) for name in self.method.tuned_parameters}
         return {name: as_json(v) for name, v in values.items() if isinstance(v, int | float | str)}
 

@@ -42,6 +42,15 @@ def inner_score(
     return mean, METRICS[problem.task.tune_metric].function(targets[0], predicted[0])
 
 
+def first_score(
+    problem: Problem, repeat: int | None, fold: int | None, predicted: Prediction
+) -> float | None:
+    """The tuning metric on the first inner split. None if it is undefined, or no split follows."""
+    (_, unseen), *others = problem.inner_splits(repeat, fold)
+    score = problem.tune_metric().function(problem.dataset.y[unseen], predicted)
+    return float(score) if others and np.isfinite(score) else None
+
+
 def join_inner(
     problem: Problem, repeat: int | None, fold: int | None, predicted: Sequence[Prediction]
 ) -> tuple[Prediction, Rows]:

@@ -39,6 +39,8 @@ class Candidate:
     fold: int | None = None
     #: Whether to send its predictions back too, because an ensemble needs them.
     keep: bool = False
+    #: It is given up after its first inner split if its score there is worse than this.
+    to_reach: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +87,7 @@ class Tuned:
     """The outcome of a `Candidate`."""
 
     #: The tuning metric's mean over the inner splits, and then any numbers that break ties.
+    #: It is empty if the candidate was given up.
     score: tuple[float, ...]
     #: A digest of the predictions, which tells whether the parameters change anything.
     digest: str
@@ -99,6 +102,8 @@ class Tuned:
     predict_seconds: float = 0.0
     #: For the candidate that sets nothing, the values that the tuned parameters had.
     defaults: Mapping[str, Any] = field(default_factory=dict)
+    #: The score on the first inner split, if the method gives up candidates and it is defined.
+    first_score: float | None = None
 
 
 @dataclass(frozen=True)

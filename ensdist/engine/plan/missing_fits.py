@@ -151,7 +151,7 @@ class MissingFits:
         if search.best is not None or all((search.method, at) in self._failed for at in places):
             return search
         # Until there is a winner, a candidate that failed gets another chance.
-        scores = {position: score for position, score in search.scores.items() if score}
+        scores = {position: score for position, score in search.scores.items() if score is not None}
         return search.without_winner().model_copy(update={"scores": scores, "errors": {}})
 
     def _pending(

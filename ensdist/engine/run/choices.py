@@ -127,7 +127,8 @@ class MemberChoices:
         usable, passed_over = [], []
         for member in self._fitted[name]:
             method = self._study.methods[member]
-            for position in method.candidates:
+            scores = self._searches.of(member, place).scores
+            for position in (p for p in method.candidates if scores.get(p) != ()):  # not given up
                 if error := self._searches.why_unusable(member, place, position, to_mix=True):
                     params = method.point(position)
                     passed_over.append(Member(method=member, params=params, passed_over=error))

@@ -15,6 +15,7 @@ from ensdist.errors import InputError
 from ensdist.models.methods.method import Method
 from ensdist.phrases import count
 from ensdist.protocol.search import choose_winner
+from ensdist.protocol.search.racing import score_to_reach
 from ensdist.protocol.search.rules import ensembled_methods, fitted_members, members_of
 from ensdist.tasks import Prediction
 from ensdist.tasks.scoring import Predictions
@@ -67,7 +68,7 @@ def out_of_fold(
     for member in members:
         configuration = Configuration(problem, methods[member.method], member.candidate)
         try:
-            fits = configuration.fit_inner(None, None)
+            fits = list(configuration.fit_inner(None, None))
         except FaultError as failure:
             fault = failure.args[0]
             raise InputError(
@@ -135,10 +136,14 @@ class _Chooser:
             return tried
         log.info("Trying %s of %s on all rows.", count(len(method.candidates), "candidate"), name)
         keep = name in ensembled_methods(self._methods)
+        first_scores: dict[int, float] = {}
         for position in method.candidates:
-            outcome = attempt(self._problem, method, Candidate(name, position, keep=keep))
-            if isinstance(outcome, Tuned):
+            to_reach = score_to_reach(method.rivals(position), first_scores, self._direction)
+            unit = Candidate(name, position, keep=keep, to_reach=to_reach)
+            if isinstance(outcome := attempt(self._problem, method, unit), Tuned):
                 tried[position] = outcome
+                if outcome.first_score is not None:
+                    first_scores[position] = outcome.first_score
             elif isinstance(outcome, Fault):
                 self.faults.append(outcome)
                 point = method.point(position) or "its defaults"

@@ -8,6 +8,7 @@ from ensdist.engine.fit import Candidate, Fault, Trial, Tuned, Unit
 from ensdist.engine.plan.missing_fits import PendingSearch
 from ensdist.engine.run.write_buffer import WriteBuffer
 from ensdist.protocol.search import DEFAULTS, choose_winner
+from ensdist.protocol.search.racing import score_to_reach
 from ensdist.store.files.parts import Place
 from ensdist.store.schema.notes import Search, SearchKey
 from ensdist.store.schema.trials import KeptFit
@@ -30,6 +31,8 @@ class Searches:
         self._has_holdout = study.split_records[dataset].has_holdout
         self._pending = {each.search.key: each for each in pending}
         self._n_untried = {each.search.key: len(each.candidates) for each in pending}
+        #: The candidates of each search that wait for their rivals.
+        self._waiting = {each.search.key: list(each.candidates) for each in pending}
         self._n_open = Counter(each.search.method for each in pending)
         #: The latest fault of each search's candidates, and of each candidate in this run.
         self._last_fault: dict[SearchKey, Fault] = {}
@@ -39,15 +42,12 @@ class Searches:
     def start(self) -> list[Unit]:
         """Give the candidates to try, and the outer fits of the searches that have none left."""
         units: list[Unit] = []
-        for (method, repeat, fold), pending in self._pending.items():
-            for position in pending.candidates:
-                units.append(Candidate(method, position, repeat, fold, position in pending.to_keep))
-            if not pending.candidates:
-                units += self._conclude(pending)
+        for pending in self._pending.values():
+            units += self._next_stage(pending) or self._conclude(pending)
         return units
 
-    def end(self, unit: Candidate, outcome: Tuned | Fault) -> list[Trial]:
-        """Record a candidate. After a search's last one, give the outer fits that waited for it."""
+    def end(self, unit: Candidate, outcome: Tuned | Fault) -> Sequence[Unit]:
+        """Record a candidate, and give the candidates or outer fits that waited for it."""
         key = unit.method, unit.repeat, unit.fold
         pending = self._pending[key]
         if isinstance(outcome, Tuned):
@@ -56,7 +56,9 @@ class Searches:
             self._record_fault(pending.search, unit, outcome)
         self._buffer.add_search(self._dataset, pending.search)
         self._n_untried[key] -= 1
-        return [] if self._n_untried[key] else self._conclude(pending)
+        if self._n_untried[key] > len(self._waiting[key]):
+            return []
+        return self._next_stage(pending) or self._conclude(pending)
 
     def of(self, method: str, place: Place) -> Search:
         """The search that serves a method in an outer split."""
@@ -86,11 +88,31 @@ class Searches:
         error = self._errors.get((search.key, position)) or search.errors.get(position)
         return error or "not tried, as the method was stopped"
 
+    def _next_stage(self, pending: PendingSearch) -> list[Candidate]:
+        """Give the waiting candidates whose rivals have all ended. Most methods have no rivals."""
+        search, units = pending.search, []
+        method, waiting = self._study.methods[search.method], set(self._waiting[search.key])
+        for position in self._waiting[search.key]:
+            # A candidate with a score is only fitted again for its predictions.
+            is_judged = not self._has_holdout and position not in search.scores
+            rivals = method.rivals(position) if is_judged else []
+            if waiting.isdisjoint(rivals):
+                to_reach = score_to_reach(rivals, search.first_scores, self._direction)
+                keep = position in pending.to_keep
+                units.append(
+                    Candidate(method.name, position, search.repeat, search.fold, keep, to_reach)
+                )
+        started = {unit.candidate for unit in units}
+        self._waiting[search.key] = [p for p in self._waiting[search.key] if p not in started]
+        return units
+
     def _record_success(self, pending: PendingSearch, unit: Candidate, outcome: Tuned) -> None:
         search, position = pending.search, unit.candidate
         # A candidate may be fitted again only for its predictions. Its first score then stands.
         if position not in search.scores:
             search.scores[position] = outcome.score
+            if outcome.first_score is not None:
+                search.first_scores[position] = outcome.first_score
             search.candidate_seconds[position] = round(outcome.cpu_seconds, 6)
             search.seconds += search.candidate_seconds[position]
             is_same = search.predictions in ("", outcome.digest)
@@ -162,7 +184,7 @@ class Searches:
         if all(s.predictions and sum(map(bool, s.scores.values())) > 1 for s in searches):
             log.warning(
                 "All candidates of %s on %s gave the same predictions, so tuning changed nothing. "
-                "Check that the estimator uses %s.",
+                "Check that the estimator uses %s, and that the `tune_metric` can see the effect.",
                 name,
                 self._dataset,
                 " and ".join(self._study.methods[name].tuned_parameters),

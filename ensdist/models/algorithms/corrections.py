@@ -28,8 +28,9 @@ _BOOSTERS = ("XGB", "LGBM", "CatBoost", "HGB")
 _HEEDED = {
     "XGB": "min_split_loss alpha lambda",
     "LGBM": "boosting min_data_in_leaf min_sum_hessian_in_leaf min_gain_to_split feature_fraction "
-    "bagging_fraction bagging_freq bin_construct_sample_cnt lambda_l1 lambda_l2 seed verbosity",
-    "CatBoost": "iterations class_weights max_depth reg_lambda random_state",
+    "bagging_fraction bagging_freq bin_construct_sample_cnt lambda_l1 lambda_l2 seed verbosity "
+    "max_bins",
+    "CatBoost": "iterations class_weights max_depth reg_lambda random_state max_bin",
     "HGB": "max_iter",
 }
 #: The parameters that were misread without being aliases.

@@ -35,6 +35,8 @@ class Algorithm:
     library: str | None = None
     #: Whether it is given categories and missing cells as they are, in a DataFrame.
     takes_categories: bool = False
+    #: Whether a random search gives up candidates that fall behind on their first inner split.
+    races: bool = False
 
     @property
     def tasks(self) -> tuple[str, ...]:
@@ -66,7 +68,7 @@ def _range(low: float, high: float, log: bool = False) -> dict[str, Any]:
 
 
 _log = partial(_range, log=True)
-_booster = partial(Algorithm, takes_categories=True, revision=2)
+_booster = partial(Algorithm, takes_categories=True, races=True, revision=2)
 _RATE = _log(0.05, 0.3)
 _trees = partial(_classes, "ensdist.estimators")
 _boosters = partial(_classes, "ensdist.models.baselines.boosters")
@@ -122,7 +124,8 @@ BASELINES: tuple[Algorithm, ...] = (
               space={"C": _log(2.0**-5, 2.0**15), "gamma": _log(2.0**-15, 8.0)}),
     Algorithm("kNN", _neighbours("KNN", "KNNRegressor"), "#8C564B", "*", cost=0.1, revision=2,
               space={"n_neighbors": _log(1, 100), "weights": ["uniform", "distance"], "p": [1, 2]}),
-    Algorithm("MLP", _networks("MLP", "MLPRegressor"), "#D01C8B", "X", cost=5.0, revision=2,
+    Algorithm("MLP", _networks("MLP", "MLPRegressor"), "#66A61E", "X", cost=5.0, revision=2,
+              races=True,
               space={"hidden_layer_sizes": _log(16, 264), "activation": ["relu", "tanh"],
                      "alpha": _log(1e-5, 1.0), "learning_rate_init": _log(1e-4, 0.1)}),
     Algorithm("Majority", _dummies("DummyClassifier"), "#666666", "d", cost=0.01),

@@ -114,6 +114,10 @@ class Baseline(BaseEstimator, ABC):
         self.model_ = self._fit(rows) if np.ptp(rows.y) > 0 else self._fit_constant(rows)
         return self
 
+    def fitted_params(self) -> dict[str, Any]:
+        """The parameters that the fit ran with, the library's defaults included."""
+        return self.model_.get_params()
+
     def _library_params(self) -> dict[str, Any]:
         return self._params
 

@@ -1,6 +1,7 @@
 """The gradient boosting of XGBoost, LightGBM, CatBoost and scikit-learn, as baselines."""
 
 import inspect
+import json
 from collections.abc import Iterable
 from functools import cache
 from itertools import islice
@@ -29,6 +30,15 @@ _CATBOOST_STEPS = {
 
 class _XGB(Booster):
     _name = "XGB"
+    _bins_parameter = "max_bin"
+
+    def fitted_params(self) -> dict[str, Any]:
+        if not hasattr(self.model_, "get_booster"):
+            return {}
+        config = json.loads(self.model_.get_booster().save_config())["learner"]["gradient_booster"]
+        found = config.get("tree_train_param", {})  # its estimator has None for each default
+        numbers = pd.to_numeric(pd.Series(found), errors="coerce").dropna().to_dict()
+        return numbers | {k: v for k, v in self.model_.get_params().items() if v is not None}
 
     def _can_stop(self, params: dict[str, Any]) -> bool:
         return params.get("booster") != "dart"  # whose later rounds rescale the earlier trees
@@ -66,6 +76,7 @@ class _XGB(Booster):
 
 class _LGBM(Booster):
     _name = "LGBM"
+    _bins_parameter = "max_bin"
 
     def _can_stop(self, params: dict[str, Any]) -> bool:
         # Dart's later rounds rescale the earlier trees, and a forest's trees are averaged.
@@ -94,19 +105,37 @@ class _LGBM(Booster):
         return model.fit(rows.X, rows.y, categorical_feature=categories, **options)
 
     def _best_round(self, model: Any, train: TrainingSet, stop: TrainingSet, patience: int) -> int:
-        from lightgbm import early_stopping
+        from lightgbm.callback import EarlyStopException, early_stopping
+
+        watch, best = early_stopping(patience, verbose=False, min_delta=self._tolerance), 0
+
+        def stop_and_keep_all_rounds(progress: Any) -> None:
+            nonlocal best
+            try:
+                watch(progress)
+            except EarlyStopException as end:  # LightGBM drops the rounds after the one it names
+                best, end.best_iteration = end.best_iteration, progress.iteration
+                raise
 
         is_new = "eval_X" in inspect.signature(model.fit).parameters  # from LightGBM 4.7
         rows = {"eval_X": stop.X, "eval_y": stop.y} if is_new else {"eval_set": [(stop.X, stop.y)]}
-        callbacks = [early_stopping(patience, verbose=False, min_delta=self._tolerance)]
-        return self._train(model, train, callbacks=callbacks, **rows).best_iteration_
+        self._train(model, train, callbacks=[stop_and_keep_all_rounds], **rows)
+        return best + 1
 
     def _ask(self, method: str, X: Any) -> Any:
-        return getattr(self.model_, method)(X, num_iteration=self.n_rounds_)
+        # The checks of LightGBM's estimator would take longer than predicting a small table.
+        said = self.model_.booster_.predict(X, num_iteration=self.n_rounds_, num_threads=1)
+        is_binary = method == "predict_proba" and said.ndim == 1
+        return np.column_stack([1 - said, said]) if is_binary else said
 
 
 class _CatBoost(Booster):
     _name = "CatBoost"
+    _bins_parameter = "border_count"
+
+    def fitted_params(self) -> dict[str, Any]:
+        with_defaults = getattr(self.model_, "get_all_params", dict)
+        return with_defaults() | self.model_.get_params()
 
     def _make(self, rounds: int, params: dict[str, Any], n_rows: int) -> Any:
         import catboost

@@ -30,6 +30,8 @@ _PATIENCE = 20
 _STOPPING_SHARE = 0.2
 #: The rounds of a booster that cannot stop early, as in XGBoost, LightGBM and scikit-learn.
 _FIXED_ROUNDS = 100
+#: The number of bins into which a feature's values are put.
+_USUAL_BINS, _FEWEST_BINS, _ROWS_PER_BIN = 254, 63, 25
 
 
 class Booster(Baseline):
@@ -45,6 +47,8 @@ class Booster(Baseline):
     #: Its name in the table of algorithms.
     _name: ClassVar[str]
     _max_levels: ClassVar[int | None] = None
+    #: The parameter for the number of bins, if lowering it saves time.
+    _bins_parameter: ClassVar[str | None] = None
     #: A smaller fall of the loss does not count as progress.
     _tolerance: ClassVar[float]
 
@@ -74,12 +78,23 @@ class Booster(Baseline):
         elif not patience:
             self.n_rounds_ = most
         elif stop := rows.validation:
+            rows = replace(rows, params=self._fewer_bins(len(rows.y)) | params)
             return stop_early(rows, replace(stop, X=self._matrix(stop.X)))
         elif (parts := rows.for_stopping(share, self.random_state)) and _varies(parts[0].X):
             stop_early(*parts)
         else:
             self.n_rounds_ = fixed if rows.has_related_rows else most
         return self._train(self._make(self.n_rounds_, params, len(rows.y)), rows)
+
+    def _fewer_bins(self, n_rows: int) -> dict[str, int]:
+        """On a small table most of a fit's time goes to trying cuts, so an inner fit tries fewer.
+
+        Regression keeps them all, since a precise target needs them.
+        """
+        bins = max(_FEWEST_BINS, n_rows // _ROWS_PER_BIN)
+        if self._bins_parameter is None or bins >= _USUAL_BINS:
+            return {}
+        return self._for_task({self._bins_parameter: bins}, {})
 
     def _learn_columns(self, X: Any) -> Any:
         """Record each category's levels, the commonest first, and each number's offset."""

@@ -31,6 +31,10 @@ def logistic_regression(C: float = 1.0) -> Pipeline:
 class Scaled(Baseline):
     """Features are standardised on the training rows. Sparse ones are not centred."""
 
+    def fitted_params(self) -> dict[str, Any]:
+        model = self.model_[-1] if isinstance(self.model_, Pipeline) else self.model_
+        return {"C": self._params.get("C", 1.0)} | model.get_params()  # ridge has only its inverse
+
     def _fit(self, rows: TrainingSet) -> Pipeline:
         scaler = StandardScaler(with_mean=not issparse(rows.X))
         scaled = replace(rows, X=scaler.fit_transform(rows.X))

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from ensdist.models.user_code.payload import Payload
 from ensdist.protocol.search import DEFAULTS, MAX_CANDIDATES, Point
+from ensdist.protocol.search.racing import stage_start
 from ensdist.protocol.search.rules import Rule
 
 #: The keys that make a method out of other methods' fits or out of a file, with no fit of its own.
@@ -88,6 +89,8 @@ class Method:
     is_own: bool = False
     raw: bool = False
     takes_categories: bool = False
+    #: Whether its search gives up candidates that fall behind on their first inner split.
+    races: bool = False
     resources: Mapping[str, float] = field(default_factory=dict)
     payload: Payload | None = None
     #: For each of the study's `budgets`, the candidates that a search of that size would try.
@@ -120,6 +123,13 @@ class Method:
     def tuned_parameters(self) -> list[str]:
         grids = self.tune if isinstance(self.tune, list) else [self.tune]
         return list(dict.fromkeys(name for grid in grids for name in grid))
+
+    def rivals(self, candidate: int) -> list[int]:
+        """The candidates whose scores on the first inner split decide whether this one goes on."""
+        if not self.races:
+            return []
+        order = list(max(self.points, *self.budgets.values(), {}, key=len))
+        return order[: stage_start(order.index(candidate))]
 
     def point(self, candidate: int | None) -> Point:
         """The parameters of one of its own candidates, or of one that only a budget tries."""

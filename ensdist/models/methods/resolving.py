@@ -98,6 +98,8 @@ def _baseline(spec: MethodSpec, algorithm: Algorithm, protocol: Protocol) -> Met
         origin=algorithm.name,
         code=f"{algorithm.code} on {' '.join(' '.join(each) for each in libraries.items())}",
         takes_categories=algorithm.takes_categories,
+        # In a space that can be listed, the order of the candidates would depend on the budget.
+        races=algorithm.races and search.space.size > MAX_CANDIDATES,
         payload=Payload(pickled, {}, libraries),
         **_settings(spec, spec.params, search),
     )

@@ -30,8 +30,10 @@ class Search(BaseModel):
     #: A digest of what the candidates' scores depend on.
     basis: str = ""
     #: By a candidate's position in its space: its score, followed by any numbers that break ties,
-    #: or None if it failed. Position -1 is the estimator's defaults.
+    #: or None if it failed, or empty if it was given up. Position -1 is the estimator's defaults.
     scores: dict[int, tuple[float, ...] | None] = {}
+    #: The scores on the first inner split, if the search gives up candidates by them.
+    first_scores: dict[int, float] = {}
     #: Why a candidate failed.
     errors: dict[int, str] = {}
     #: A digest of the first candidate's predictions; None once another's have differed.
@@ -76,7 +78,14 @@ class Search(BaseModel):
         first, second = (other, self) if self.best is None else (self, other)
         if first.basis != second.basis:
             return first
-        fields = ("scores", "errors", "leaders", "candidate_seconds", "predict_seconds")
+        fields = (
+            "scores",
+            "first_scores",
+            "errors",
+            "leaders",
+            "candidate_seconds",
+            "predict_seconds",
+        )
         update = {name: getattr(second, name) | getattr(first, name) for name in fields}
         added = [each for p, each in second.candidate_seconds.items() if p not in first.scores]
         return first.model_copy(update=update | {"seconds": first.seconds + sum(added)})

@@ -123,3 +123,10 @@ def test_logreg_by_name_is_the_logistic_regression_of_the_presets():
     X, y = blobs(40)
     ours, presets = (model.fit(X, y) for model in (LogReg(C=0.1), logistic_regression(0.1)))
     assert np.array_equal(ours.predict_proba(X), presets.predict_proba(X))
+
+
+@each(LEARNERS)
+def test_it_can_say_the_default_of_each_parameter_that_is_tuned(row):
+    params = make(row).fit(*blobs(30)).fitted_params()
+    assert all(params[name] is not None for name in row.space)
+    assert params.get("max_depth", 6) in (6, -1, None)

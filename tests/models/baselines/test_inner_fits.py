@@ -20,8 +20,9 @@ X, Y, X_UNSEEN, Y_UNSEEN = ROWS[:200], LABELS[:200], ROWS[200:], LABELS[200:]
 
 @pytest.mark.parametrize("booster", [XGB, LGBM, CatBoost, HGB])
 def test_a_booster_that_stopped_equals_one_of_that_many_rounds_on_all_the_rows(booster):
-    model = booster(0, learning_rate=0.1).fit(X, Y, inner=InnerSplit(X_UNSEEN, Y_UNSEEN))
-    plain = booster(0, learning_rate=0.1, n_estimators=model.n_rounds_, early_stopping_rounds=0)
+    model = booster(0).fit(X, Y, inner=InnerSplit(X_UNSEEN, Y_UNSEEN))
+    bins = {} if booster is HGB else {"max_bin": 63}
+    plain = booster(0, n_estimators=model.n_rounds_, early_stopping_rounds=0, **bins)
     assert model.n_rounds_ < 100
     assert model.predict_proba(ROWS) == pytest.approx(plain.fit(X, Y).predict_proba(ROWS), abs=1e-6)
 
