@@ -1,10 +1,17 @@
 """Variants, picked methods, budgets and bad searches, in the report and the explorer."""
 
+import json
+
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
-from ensdist import Study, run, write_report
+from ensdist import Study, decision, open_cube, run, stats, write_report
+from ensdist.analysis.analysis import Analysis
+from ensdist.cli.commands.compare import compare
 from ensdist.present.explorer.watcher import Watcher
+from ensdist.present.question import Question
+from ensdist.present.sections import one_dataset
 from ensdist.store import read_choices
 from tests.present.explorer.reading import charts, show, tables, words
 from tests.present.explorer.stores import AWKWARD
@@ -49,6 +56,32 @@ def test_the_report_says_how_derived_methods_came_about(derived, tmp_path, undra
     weights = pd.read_csv(tmp_path / "tables/choices.csv").groupby("method")["weight"].sum()
     assert weights.to_dict() == pytest.approx({"Blend": 1, "Picked": 1, "kNN (ensembled)": 1})
     assert {"budget", "total-cost"} <= {path.stem for path in tmp_path.glob("figures/*.pdf")}
+
+
+def test_a_member_that_was_passed_over_is_a_caveat_of_the_comparisons_that_it_touches(derived):
+    def said(**selection):
+        caveats = stats.compare(open_cube(derived), **selection).caveats
+        return [caveat.text for caveat in caveats if caveat.kind == "members"]
+
+    (text,) = said(methods=["Picked", "kNN"])
+    assert text.startswith("Picked passed over Corked in 3 splits of wine, because of a failure")
+    assert not said(methods=["Picked", "kNN"], datasets=["iris"])
+    assert not said(methods=["Blend", "kNN"])
+
+
+def test_on_one_dataset_a_difference_has_one_interval_and_the_best_score_is_corrected(derived):
+    methods, cube = ["kNN", "Majority", "Blend"], open_cube(derived)
+    result = stats.compare(cube, datasets=["wine"], methods=methods)
+    analysis = Analysis(stats.by_method(cube), {"datasets": ["wine"], "methods": methods})
+    gaps = tables(list(one_dataset.scores(Question(analysis))))["Scores with intervals"]
+    shown = gaps.loc["Majority", ["difference", "difference_low", "difference_high"]]
+    expected = result.pair("Majority", result.best)[["typical", "low", "high"]]
+    assert shown.tolist() == pytest.approx(expected.tolist())
+
+    options = ["--datasets", "wine", "--methods", ",".join(methods), "--json"]
+    found = json.loads(CliRunner().invoke(compare, [derived, *options]).stdout)
+    best = decision.chosen(decision.out_of_fold(cube, "wine", methods=list(result.ranks.index)))
+    assert found["chosen"] == pytest.approx(best.to_dict(), nan_ok=True)
 
 
 def test_the_explorer_shows_budgets_total_time_and_choices(derived):

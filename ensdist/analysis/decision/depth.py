@@ -1,12 +1,16 @@
 """What the report and the explorer look at in one dataset, unless the reader chooses otherwise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+
+import pandas as pd
 
 from ensdist.analysis.analysis import Analysis
 from ensdist.analysis.decision.predictions import OutOfFold
 from ensdist.analysis.decision.thresholds import AIMS
 from ensdist.analysis.decision.wording import HOW_TO_GET_PREDICTIONS
+from ensdist.analysis.scores.selection import Selection
+from ensdist.analysis.significance.estimates import describe_intervals
 from ensdist.cube import Status
 from ensdist.errors import InputError
 from ensdist.phrases import listing
@@ -62,6 +66,40 @@ class Depth:
         methods = self.predictions.methods
         kept = list(dict.fromkeys([method or self.method, *methods]))[:n]
         return self.predictions.of([name for name in methods if name in kept])
+
+    @cached_property
+    def tested(self) -> Analysis:
+        """The analysis of this dataset alone, by the metric that is shown."""
+        analysis, dataset = self.analysis, self.available.dataset
+        if self.metric == self.asked and analysis.part.sizes["dataset"] == 1:
+            return analysis
+        narrower = Selection(datasets=[dataset], metric=self.metric, lower_is_better=None)
+        return replace(analysis, selection=analysis.selection | narrower)
+
+    def differences(self, methods: list[str], against: str) -> pd.DataFrame | None:
+        """Lay out the test's intervals as `decision.intervals` does, or None if there is no test.
+
+        They come from the test that gives the verdict, so that a difference has only one interval.
+        """
+        result, ends = self.tested.comparison, ["typical", "low", "high"]
+        others = [name for name in methods if name != against and name in result.ranks]
+        if result.test == "none" or against not in result.ranks or not others:
+            return None
+        if against == self.tested.control:
+            rivals = self.tested.rivals
+            frame = -rivals.loc[others, ["typical", "high", "low"]].set_axis(ends, axis=1)
+            test, n_pairs = rivals.attrs["test"], len(rivals)
+        else:
+            frame = pd.DataFrame({name: result.pair(name, against)[ends] for name in others}).T
+            test, n_pairs = result.caption, len(result.pairs)
+        frame = frame.astype(float).rename(columns={"typical": "difference"})
+        frame.attrs = {
+            "dataset": self.available.dataset,
+            "against": against,
+            "caption": f"The difference in {result.scores.title} from {against}: {test}. "
+            f"{describe_intervals(result.alpha, n_pairs)}",
+        }
+        return frame
 
     @property
     def notes(self) -> list[str]:

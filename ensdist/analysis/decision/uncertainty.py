@@ -79,7 +79,10 @@ def intervals(
     what = title if against is None else f"{title}, minus that of {against}"
     caption = f"{capitalised(what)}. {_caption(predictions, measure, alpha)}"
     if against is not None:
-        caption += " Whether the methods themselves differ is for the test to say."
+        caption += (
+            " They leave out the luck of the training rows, so to judge the methods themselves, "
+            "use the intervals of `stats.compare`."
+        )
     if frame["low"].isna().any():
         caption += " Where the draws do not vary, there is no interval."
     frame.attrs = {
@@ -97,8 +100,10 @@ def chosen(predictions: OutOfFold, metric: str | None = None, *, alpha: float = 
     The best of several scores is too high, because the winner was also lucky with the test rows.
     This corrects it by the bootstrap of Tsamardinos et al. (2018): draw rows (or groups) with
     replacement, pick the best method on the drawn rows, score it on the rest, and average.
-    Nothing is fitted again, so on data with little signal a part of the optimism remains. A
-    method with `best_of` makes the choice within each training set, and has none.
+
+    Nothing is fitted again, so the correction is incomplete on data with little signal. On pure
+    noise about a third of the optimism remains, and the interval is wide enough to allow for that.
+    A method with `best_of` makes the choice within each training set, and has no such bias.
 
     Parameters
     ----------
@@ -123,6 +128,10 @@ def chosen(predictions: OutOfFold, metric: str | None = None, *, alpha: float = 
     is_behind = sign * (scores[best] - scores) > _OUT_OF_REACH * error
     rivals = np.flatnonzero(~is_behind & ~np.isnan(scores))
     merit = sign * np.column_stack([_draws(predictions, methods[i], measure) for i in rivals])
+    # A draw scores all folds together, which lowers the AUC of a method whose probabilities have
+    # another scale in each fold. Its draws are moved to within a standard error of its score.
+    offset = pd.DataFrame(merit).mean().to_numpy() - sign * scores[rivals]
+    merit -= offset - offset.clip(-error, error)
     picks = rivals[np.nan_to_num(merit, nan=-np.inf).argmax(axis=1)]
 
     draws = np.full(len(picks), np.nan)
@@ -146,7 +155,7 @@ def chosen(predictions: OutOfFold, metric: str | None = None, *, alpha: float = 
     title = _title(predictions, measure)
     result.attrs = {
         "title": title,
-        "finding": chosen_finding(result, title, len(methods), alpha),
+        "finding": chosen_finding(result, title, predictions, alpha),
         "caption": f"{capitalised(title)} of the best of {count(len(methods), 'method')}, "
         "corrected for the choice by the bootstrap (Tsamardinos et al. 2018). "
         f"{_caption(predictions, measure, alpha)}",

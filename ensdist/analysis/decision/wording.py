@@ -8,11 +8,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ensdist.analysis.decision.counts import RATES
+from ensdist.analysis.decision.predictions import OutOfFold
 from ensdist.phrases import listing
 
 HOW_TO_GET_PREDICTIONS = (
     "To compute those of a method that was reused or shipped, list it under the study's `methods` "
     "and run with --rerun-stale."
+)
+#: The figures are from benchmarks/picking.py, and docs/decisions.md has its table.
+_REMAINING_BIAS = (
+    "If the data hold little signal, the correction is too small: in simulations on pure noise, "
+    "it left 25% to 40% of the optimism. For an unbiased score, add a method with `best_of`."
 )
 
 
@@ -89,7 +95,7 @@ def threshold_finding(chosen: pd.DataFrame, method: str) -> str:
     )
 
 
-def chosen_finding(result: pd.Series, title: str, n_methods: int, alpha: float) -> str:
+def chosen_finding(result: pd.Series, title: str, predictions: OutOfFold, alpha: float) -> str:
     """Put the result of `chosen` into words."""
     spec = number_format([result["score"]])
     score, optimistic = (format(result[key], spec) for key in ("score", "optimistic"))
@@ -97,14 +103,15 @@ def chosen_finding(result: pd.Series, title: str, n_methods: int, alpha: float) 
     if pd.notna(result["low"]):
         ends = f"{result['low']:{spec}} to {result['high']:{spec}}"
         expected += f" ({100 * (1 - alpha):g}% interval {ends})"
-    if n_methods == 1:
+    if (n_methods := len(predictions.methods)) == 1:
         return f"The {title} of {result['method']} is {expected}."
     sentence = (
         f"If you pick {result['method']} as the best of {n_methods} methods, expect its {title} "
         f"to be about {expected}."
     )
     if score == optimistic:
-        return f"{sentence} Allowing for the choice does not change that score."
-    return (
-        f"{sentence} Its score of {optimistic} is optimistic, since it was picked for that score."
-    )
+        return f"{sentence} That score needs no correction for having been picked as the best."
+    sentence += f" Its own score of {optimistic} is optimistic, since it was picked for that score."
+    # The bias that remains comes from training on each other's test rows, which takes two splits.
+    tested = {rows.tobytes() for rows, _, _ in predictions.trials(result["method"]).values()}
+    return sentence if len(tested) == 1 else f"{sentence} {_REMAINING_BIAS}"

@@ -25,7 +25,7 @@ def compare(source: str, columns: Any, as_json: bool, **options: Any) -> None:
     """
     from ensdist.present import terminal
     from ensdist.present.question import Question
-    from ensdist.present.sections import answer, significance
+    from ensdist.present.sections import answer, one_dataset, significance
     from ensdist.present.tables.source import analyse, open_scores
 
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -38,15 +38,16 @@ def compare(source: str, columns: Any, as_json: bool, **options: Any) -> None:
             "two: give each method a column, or name it in a column called 'method'."
         )
     own = analysis.comparison.scores.own_methods  # This refuses results with nothing to compare.
+    question = Question(analysis)
     if as_json:
-        found = _as_json(analysis)
+        best = one_dataset.corrected_best(question) if question.is_single else None
+        found = _as_json(analysis) | {"chosen": None if best is None else best.to_dict()}
         if analysis.control is not None:
             found |= _control_as_json(analysis)
         for note in analysis.caveats:
             click.echo(f"Note: {note}", err=True)
         echo_json(found)
         return
-    question = Question(analysis)
     sections = (answer.opening, answer.control, significance.in_words)
     terminal.show([block for section in sections for block in section(question)], console(), own)
 

@@ -1,9 +1,6 @@
 """What every output opens with: one sentence, the leaderboard, and then what limits them."""
 
-from contextlib import suppress
-
 from ensdist.analysis.scores.gaps import IncompleteError
-from ensdist.errors import InputError
 from ensdist.present.blocks import Answer, Blocks, Caveats, Code, FigureBlock, Paragraph, TableBlock
 from ensdist.present.charts import scores as charts
 from ensdist.present.question import Question
@@ -31,8 +28,7 @@ def sentences(question: Question) -> Blocks:
     first, *others = question.analysis.findings
     yield Answer(first)
     if question.is_single:
-        with suppress(InputError):  # The correction for picking needs the store's predictions.
-            yield from one_dataset.choice(question)
+        yield from one_dataset.choice(question)
     if others:
         yield Paragraph(" ".join(others))
 

@@ -12,11 +12,21 @@ from ensdist.analysis.decision.depth import Depth
 from ensdist.analysis.decision.predictions import OutOfFold
 from ensdist.analysis.decision.thresholds import AIMS
 from ensdist.analysis.decision.wording import threshold_finding, threshold_text
-from ensdist.present.blocks import Blocks, FigureBlock, Paragraph, Section, TableBlock, Tiles, Width
+from ensdist.errors import InputError
+from ensdist.present.blocks import (
+    Blocks,
+    Code,
+    FigureBlock,
+    Paragraph,
+    Section,
+    TableBlock,
+    Tiles,
+    Width,
+)
 from ensdist.present.charts import predictions as charts
 from ensdist.present.choices import Menu
 from ensdist.present.question import Question
-from ensdist.present.sections.snippets import assign
+from ensdist.present.sections.snippets import assign, call
 from ensdist.present.tables import decisions as tables
 from ensdist.present.tables.table import number
 
@@ -85,17 +95,49 @@ def controls(question: Question) -> Blocks:
     )
 
 
+def corrected_best(question: Question) -> pd.Series | None:
+    """Correct the best score on the one selected dataset, or return None if that is not possible.
+
+    It takes a built-in metric, and the stored predictions of every method that is compared.
+    """
+    try:
+        return _chosen(question, _compared(question), question.analysis.scores.metric)
+    except InputError:
+        return None
+
+
 def choice(question: Question) -> Blocks:
     """Say what score to expect of the best method on the one dataset that is selected."""
-    scores = question.analysis.scores
-    depth = Depth(question.analysis, question.out_of_fold(scores.datasets[0]), scores.metric)
-    if len(scores.methods) > 1 and depth.metric == scores.metric:
-        yield from _choice(question, depth.available.of(scores.methods), depth.metric)
+    result = question.analysis.comparison
+    if len(result.ranks) == 1:
+        return
+    if corrected_best(question) is not None:
+        yield from _choice(question, _compared(question), result.scores.metric)
+    else:
+        yield Paragraph(
+            f"If you pick {result.best} because it ranks first, its score here may be optimistic. "
+            "Correcting it takes a built-in metric and every method's stored predictions."
+        )
+
+
+def _compared(question: Question) -> OutOfFold:
+    """Read the predictions of the compared methods. They are in rank order, which settles a tie."""
+    result = question.analysis.comparison
+    depth = Depth(
+        question.analysis, question.out_of_fold(result.scores.datasets[0]), result.scores.metric
+    )
+    if depth.metric != depth.asked:
+        raise InputError(" ".join(depth.notes))
+    return depth.available.of(result.ranks.index.tolist())
+
+
+def _chosen(question: Question, predictions: OutOfFold, metric: str) -> pd.Series:
+    return _once(decision.chosen, predictions, metric=metric, alpha=question.analysis.level)
 
 
 def _choice(question: Question, predictions: OutOfFold, metric: str) -> Blocks:
     options = {"metric": metric, "alpha": question.analysis.level}
-    yield Paragraph(_once(decision.chosen, predictions, **options).attrs["finding"])
+    yield Paragraph(_chosen(question, predictions, metric).attrs["finding"])
     source = {"methods": predictions.methods, "calibration": question.calibration}
     yield assign("rivals", "decision.out_of_fold", "cube", repr(predictions.dataset), **source)
     yield assign("best", "decision.chosen", "rivals", **options)
@@ -105,13 +147,17 @@ def scores(question: Question) -> Blocks:
     shown = _shown(question)
     predictions, depth = shown.predictions, shown.depth
     options: dict[str, Any] = {"metric": depth.metric, "alpha": question.analysis.level}
-    frame, gaps = decision.intervals(predictions, **options), None
+    frame = decision.intervals(predictions, **options)
     yield FigureBlock("intervals", charts.score_intervals(frame, question.styles))
     yield assign("intervals", "decision.intervals", "predictions", **options)
-    if len(predictions.methods) > 1:
-        gaps = decision.intervals(predictions, against=shown.method, **options)
+    gaps = depth.differences(predictions.methods, shown.method)
+    if gaps is not None:
         yield FigureBlock("differences", charts.score_intervals(gaps, question.styles))
-        yield assign("gaps", "decision.intervals", "predictions", against=shown.method, **options)
+        asked = {"alpha": depth.tested.alpha, **depth.tested.selection}
+        if shown.method == depth.tested.control:
+            yield assign("gaps", "stats.against_control", "cube", control=shown.method, **asked)
+        else:
+            yield Code([f"gaps = {call('stats.compare', 'cube', **asked)}.pairs"])
     yield TableBlock("intervals", tables.intervals_table(frame, gaps), folded=True)
     # A page on which only one dataset is selected has already opened with this.
     if len(predictions.methods) > 1 and question.is_interactive and len(question.datasets) > 1:

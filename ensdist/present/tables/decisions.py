@@ -21,16 +21,16 @@ _THRESHOLDS_SHOWN = [0.05, 0.1, 0.2, 0.3, 0.5]
 
 
 def intervals_table(scores: pd.DataFrame, differences: pd.DataFrame | None) -> ResultTable:
-    """From `decision.intervals`, without and with `against`."""
+    """From `decision.intervals` and `Depth.differences`."""
     data, caption = scores, scores.attrs["caption"]
     cells = scores.apply(estimate_text, axis=1, spec=number_format(scores)).to_frame("Score")
     if differences is not None:
         ends = {end: f"difference_{end}" for end in ("low", "high")}
         data = scores.join(differences.rename(columns=ends))
-        (against,) = scores.index.difference(differences.index)
+        against = differences.attrs["against"]
         texts = differences.apply(estimate_text, axis=1, spec=f"+{number_format(scores)}")
         cells[f"Minus {against}"] = texts.reindex(cells.index, fill_value="")
-        caption += f" The differences from {against} are paired."
+        caption += f" {differences.attrs['caption']}"
     return ResultTable("Scores with intervals", caption, data, cells.rename_axis("Method"))
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from ensdist import decision
 from ensdist.analysis.decision.predictions import OutOfFold
@@ -44,6 +45,7 @@ def test_the_correction_is_the_published_one_and_counts_a_group_once():
         assert result["low"] < 0.5 < result["high"]
     assert result["score"] < decision.chosen(guessers(*copies), "acc")["score"] - 0.02
     assert f"{result['optimistic']:.3f} is optimistic" in result.attrs["finding"]
+    assert "best_of" not in result.attrs["finding"]  # A single split leaves no bias.
 
 
 def test_a_clear_winner_and_an_only_method_keep_their_scores():
@@ -53,9 +55,24 @@ def test_a_clear_winner_and_an_only_method_keep_their_scores():
     assert decision.chosen(predictions.of(["A"]))[only.index].tolist() == only.tolist()
 
 
+def test_a_winner_keeps_its_score_if_its_probabilities_have_another_scale_in_each_fold():
+    rng, y = np.random.default_rng(0), np.arange(300) % 2
+    rows = np.arange(300).reshape(3, -1)
+    sharp, blunt = (expit(skill * (y - 0.5) + rng.normal(size=300)) for skill in (2, 1.2))
+    said = {"Sharp": (sharp + np.arange(300) // 100) / 3, "Blunt": blunt}
+    trials = {
+        name: {(0, fold): (test, y[test], binary(proba[test])) for fold, test in enumerate(rows)}
+        for name, proba in said.items()
+    }
+    result = decision.chosen(OutOfFold("toy", 300, {"no": 150, "yes": 150}, [*said], trials.get))
+    assert result["method"] == "Sharp"
+    assert result["score"] == pytest.approx(result["optimistic"], abs=0.01)
+
+
 def test_the_corrected_error_of_a_regression_is_higher_whatever_its_unit():
     small, large = (decision.chosen(made_up_values("BAC", 40, scale=scale)) for scale in (1, 1e6))
     assert small["low"] < small["optimistic"] < small["score"] < small["high"]
+    assert "add a method with `best_of`" in small.attrs["finding"]
     assert large["method"] == small["method"]
     assert large.iloc[1:].tolist() == pytest.approx((1e6 * small.iloc[1:]).tolist())
 
