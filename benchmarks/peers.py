@@ -24,12 +24,16 @@ _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", 
 ON_THE_PAPER = dict.fromkeys(("RF", "Bag", "AdSt"), "scikit-learn") | {"Rot": "aeon"}
 
 
-def make_peer(who, method, trees):
+def make_peer(who, method, trees, task="classification"):
     options = {"n_estimators": trees, "random_state": 0}
     if who == "aeon":
         from aeon.classification.sklearn import RotationForestClassifier
 
         return RotationForestClassifier(base_estimator=DecisionTreeClassifier(), **options)
+    if who == "intelex" and task == "regression":
+        from sklearnex.ensemble import RandomForestRegressor as Forest
+
+        return Forest(max_features=1 / 3 if method == "RF" else None, n_jobs=1, **options)
     if who == "intelex":
         from sklearnex.ensemble import RandomForestClassifier as Forest
 
@@ -98,10 +102,10 @@ def _serve():
         if not sys.stdin.buffer.peek(1):
             return
         who, method, trees, fold = pickle.load(sys.stdin.buffer)
-        if who not in warm:  # loading and compiling are not timed, as ours are not
-            measure(make_peer(who, method, 1), fold)
-            warm.add(who)
-        answer = measure(make_peer(who, method, trees), fold)
+        if (who, fold.task) not in warm:  # loading and compiling are not timed, as ours are not
+            measure(make_peer(who, method, 1, fold.task), fold)
+            warm.add((who, fold.task))
+        answer = measure(make_peer(who, method, trees, fold.task), fold)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The CPU time to fit and predict one fold, ours and the peers', and the memory of a fit.
 
-    ENSDIST_MIRROR=... python benchmarks/speed.py [--quick] [paper multiclass generated memory]
+    ENSDIST_MIRROR=... python benchmarks/speed.py [--quick] [PART ...]
 
 Prints Markdown tables, and exits with status 1 if a target is missed. It takes over an hour, nearly
 all of it the peers'. `--quick` has fewer trees and leaves out the largest tables.
@@ -13,6 +13,7 @@ import tempfile
 from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
+from statistics import geometric_mean
 
 import pandas as pd
 import peers
@@ -26,9 +27,11 @@ from ensdist.estimators import make_estimator
 from ensdist.models.trees.simd.lanes import LANES
 from ensdist.study.paper import PAPER_METHODS
 
-PARTS = ("paper", "multiclass", "generated", "memory")
+PARTS = ("paper", "multiclass", "regression", "generated", "hardest", "memory")
 MANY_CLASSES = 10
-COLUMNS = ["part", "table", "classes", "method", "trees", "who", "seconds", "accuracy"]
+#: The least lead of RF over intelex on the tables of the part "hardest".
+HARDEST = {"digits": 2, str(tables.MILLION_SPARSE): 1.5}
+COLUMNS = ["part", "table", "classes", "method", "trees", "who", "seconds", "score"]
 
 
 def parse_arguments():
@@ -57,8 +60,15 @@ def races(parts, quick):
     for name, fold in tables.multiclass_folds() if "multiclass" in parts else ():
         for method in ("RF", "Bag"):
             yield "forests", name, fold, method, 100 if quick else 200, forests[method]
-        if fold.y_train.max() + 1 >= MANY_CLASSES:
+        if fold.n_classes >= MANY_CLASSES:
             yield "rotations", name, fold, "Rot", 20 if quick else 200, ["aeon"]
+    for name, fold in tables.regression_folds() if "regression" in parts else ():
+        for method in ("RF", "Bag"):
+            yield "regression", name, fold, method, 40 if quick else 200, ["intelex"]
+    if "hardest" in parts:
+        yield "hardest", "digits", tables.digits_fold(), "RF", 200, ["intelex"]
+        table = tables.MILLION_SPARSE
+        yield "hardest", str(table), table.fold(), "RF", 4 if quick else 8, ["intelex"]
     for table in (
         (*tables.GENERATED, *(() if quick else tables.LARGEST)) if "generated" in parts else ()
     ):
@@ -78,9 +88,9 @@ def measure_all(arguments):
             print("In the peers' environment:", versions)
         for part, name, fold, method, trees, rivals in races(arguments.parts, arguments.quick):
             print(name, method, file=sys.stderr)
-            n_classes, options = fold.y_train.max() + 1, {"n_estimators": trees, "random_state": 0}
-            model = make_estimator(method, **options)
-            model.compile(n_classes)
+            n_classes, options = fold.n_classes, {"n_estimators": trees, "random_state": 0}
+            model = make_estimator(method, fold.task, **options)
+            model.compile(n_classes, fold.X_train)
             results = {"ours": measure(model, fold)}
             for who in rivals:
                 if who == "reference":
@@ -96,7 +106,7 @@ def measure_all(arguments):
 
 
 def beside_ours(results, who):
-    """A rival's seconds and accuracy in each of its races, beside ours."""
+    """A rival's seconds and score in each of its races, beside ours."""
     ours, theirs = (results[results["who"] == name].drop(columns="who") for name in ("ours", who))
     pairs = theirs.merge(ours, on=COLUMNS[:5], suffixes=("", ", ours"))
     return pairs.assign(times=pairs["seconds"] / pairs["seconds, ours"])
@@ -104,27 +114,30 @@ def beside_ours(results, who):
 
 def add_up(pairs, by):
     groups = pairs.groupby(by, sort=False)
-    table = (
-        groups[["seconds", "seconds, ours"]]
-        .sum()
-        .join(groups[["accuracy", "accuracy, ours"]].mean())
-    )
+    table = groups[["seconds", "seconds, ours"]].sum().join(groups[["score", "score, ours"]].mean())
     return table.assign(times=table["seconds"] / table["seconds, ours"]).reset_index()
 
 
 def targets(results, peaks):
     """Yields a measure, its value, where that was found, and the least and the most it may be."""
-    for who, method, least in (("intelex", "RF", 2), ("intelex", "Bag", 2), ("aeon", "Rot", 15)):
-        pairs = beside_ours(results, who).query("method == @method and part != 'others'")
+    for part, who, method, least in (
+        ("forests", "intelex", "RF", 2),
+        ("forests", "intelex", "Bag", 2),
+        ("rotations", "aeon", "Rot", 15),
+        ("regression", "intelex", "RF", 1),
+        ("regression", "intelex", "Bag", 1),
+    ):
+        pairs = beside_ours(results, who).query("method == @method and part == @part")
         if len(pairs):
             worst = pairs.loc[pairs["times"].idxmin()]
-            yield (
-                f"{method} against {who}, worst table",
-                worst["times"],
-                worst["table"],
-                least,
-                None,
-            )
+            name = f"{method} against {who}, worst table ({part})"
+            yield name, worst["times"], worst["table"], least, None
+    intel = beside_ours(results, "intelex")
+    for method, pairs in intel.query("part == 'regression'").groupby("method"):
+        name, mean = f"{method} against intelex, geometric mean", geometric_mean(pairs["times"])
+        yield name, mean, "the regression set", 2, None
+    for pair in intel.query("part == 'hardest'").itertuples():
+        yield f"RF against intelex, {pair.table}", pair.times, pair.table, HARDEST[pair.table], None
     for method in ("RF", "Bag"):
         seconds = results.query("who == 'ours' and method == @method").set_index("table")["seconds"]
         small, large = map(str, tables.GROWTH)

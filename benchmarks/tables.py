@@ -25,9 +25,20 @@ def multiclass_folds():
         if data.y.max() > 1:
             test = _every_fifth(data.y)
             yield data.name, _prepare(data, ~test, test)
+    yield "digits", digits_fold()
+
+
+def digits_fold():
     X, y = load_digits(return_X_y=True)
     test = _every_fifth(y)
-    yield "digits", Fold(X[~test], y[~test], X[test], y[test])
+    return Fold(X[~test], y[~test], X[test], y[test])
+
+
+def regression_folds():
+    """The datasets of the `regression` set. Every fifth row tests."""
+    for data in _available(NAMED_SETS["regression"]):
+        test = np.arange(len(data.y)) % 5 == 4
+        yield data.name, _prepare(data, ~test, test)
 
 
 def _available(names):
@@ -84,10 +95,11 @@ GENERATED = (
     Generated("few-valued", 100_000, 50, 2),
     Generated("sparse", 100_000, 50, 2),
 )
+MILLION_SPARSE = Generated("sparse", 1_000_000, 50, 2)
 LARGEST = (
     Generated("continuous", 100_000, 50, 100),
     Generated("sparse", 100_000, 50, 10),
     Generated("continuous", 1_000_000, 50, 2),
     Generated("few-valued", 1_000_000, 20, 100),
-    Generated("sparse", 1_000_000, 50, 2),
+    MILLION_SPARSE,
 )

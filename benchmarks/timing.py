@@ -15,12 +15,25 @@ class Fold(NamedTuple):
     X_test: np.ndarray
     y_test: np.ndarray
 
+    @property
+    def task(self):
+        return "regression" if self.y_train.dtype.kind == "f" else "classification"
+
+    @property
+    def n_classes(self):
+        return 0 if self.task == "regression" else int(self.y_train.max()) + 1
+
 
 def measure(model, fold):
-    """CPU seconds of all threads, and the accuracy."""
-    seconds = []
+    """Return the CPU seconds of all threads, and the accuracy or, for a regression, R²."""
+    seconds, predict = [], model.predict_proba if fold.n_classes else model.predict
     while sum(seconds) < _LEAST_SECONDS:
         start = time.process_time()
-        proba = model.fit(fold.X_train, fold.y_train).predict_proba(fold.X_test)
+        model.fit(fold.X_train, fold.y_train)
+        answer = predict(fold.X_test)
         seconds.append(time.process_time() - start)
-    return float(np.median(seconds)), float(np.mean(proba.argmax(axis=1) == fold.y_test))
+    if fold.n_classes:
+        score = np.mean(answer.argmax(axis=1) == fold.y_test)
+    else:
+        score = 1 - np.mean((answer - fold.y_test) ** 2) / np.var(fold.y_test)
+    return float(np.median(seconds)), float(score)
