@@ -57,6 +57,15 @@ def failed_candidates(analysis: Analysis) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["method", "dataset", "failed", "tried", "message"])
 
 
+def raced_methods(analysis: Analysis) -> list[str]:
+    """List the methods that gave up some candidate after its first inner split."""
+    return [
+        method
+        for method, by_dataset in _searches(analysis).items()
+        if any(() in search.scores.values() for own in by_dataset.values() for search in own)
+    ]
+
+
 def tuning_warnings(analysis: Analysis) -> list[str]:
     """Report failed candidates, candidates that made no difference, and ranges that do not fit."""
     warnings = [

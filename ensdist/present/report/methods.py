@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ensdist import __version__
+from ensdist.analysis.caveats.tuning import raced_methods
 from ensdist.analysis.significance.folds import name_fold_test, usable_fold_test
 from ensdist.analysis.wording import ERROR_MEANING, ROW_TESTS
 from ensdist.phrases import count, listing
@@ -48,7 +49,7 @@ def methods_paragraphs(question: Question) -> list[str]:
         paragraphs += [
             [*protocol.splits(manifest, scores)],
             [*protocol.models(manifest)],
-            [*protocol.tuning(manifest), *protocol.spaces(manifest)],
+            [*protocol.tuning(manifest), *_racing(question), *protocol.spaces(manifest)],
             [*protocol.derived(manifest)],
         ]
     paragraphs += [[*_statistics(question)], [*_limitations(question)]]
@@ -73,6 +74,14 @@ def _scope(question: Question) -> Iterator[str]:
         if names:
             n = count(len(names), kind.removesuffix("s"))
             yield f"We left out {n} of the study: {listing(names, most=60)}."
+
+
+def _racing(question: Question) -> Iterator[str]:
+    if methods := raced_methods(question.analysis):
+        yield (
+            f"For {listing(methods)}, the search ran in stages, and gave up a configuration after "
+            "its first inner split if it scored below the second best of the earlier stages."
+        )
 
 
 def _statistics(question: Question) -> Iterator[str]:

@@ -229,9 +229,9 @@ def derived(manifest: Manifest) -> Iterator[str]:
             yield f"{name} is {describe_rule(rule)}."
     if any(rule.is_ensemble for rule in rules.values()):
         yield (
-            "Ensembles were built by greedy selection with replacement (Caruana et al. 2004), in "
-            f"up to 40 steps that each improved the {_tuning_metrics(manifest)} of the inner "
-            "out-of-fold predictions most."
+            "Ensembles were built by greedy selection with replacement (Caruana et al. 2004) on "
+            "the inner out-of-fold predictions. Each of up to 40 steps added the configuration "
+            f"that most improved the {_tuning_metrics(manifest)}."
         )
     if any(rule.is_choice for rule in rules.values()):
         yield "No test row took part in these choices."

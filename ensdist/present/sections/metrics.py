@@ -155,10 +155,8 @@ def _firsts(question: Question, comparisons: Comparisons) -> Blocks:
         leaders = result.ranks.index[result.ranks == result.ranks.iloc[0]]
         titles[listing(leaders, most=3)].append(title)
     if titles and len(lead.ranks) > 1:
-        firsts = "; ".join(f"{name} for {listing(won)}" for name, won in titles.items())
-        yield Paragraph(
-            f"First by the other metrics, not necessarily by a significant margin: {firsts}."
-        )
+        firsts = (f"By {listing(won)}, first place goes to {name}." for name, won in titles.items())
+        yield Paragraph(f"{' '.join(firsts)} Such a lead need not be significant.")
 
 
 def _other_caveats(lead: Comparison, results: list[Comparison]) -> list[str]:

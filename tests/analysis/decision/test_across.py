@@ -27,7 +27,7 @@ def test_a_size_is_enough_once_no_larger_one_gains(cube, made_up_store):
     assert own.loc[10, "seconds"] == pytest.approx(stats.fit_cost(cube).loc["RF", "seconds"] / 10)
     assert "beyond 10 members for RF and RotET" in frame.attrs["finding"]
     assert "no scores by size on every dataset for Mine" in frame.attrs["finding"]
-    assert "from 1 member for" in decision.by_size(cube, tolerance=0.5).attrs["finding"]
+    assert "beyond 1 member for" in decision.by_size(cube, tolerance=0.5).attrs["finding"]
 
 
 def test_on_one_dataset_repeats_count_as_no_new_rows(cube, made_up_store):

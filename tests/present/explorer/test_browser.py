@@ -95,7 +95,7 @@ def test_the_leaderboard_sorts_and_a_figure_downloads(page, url, store):
 
     with page.expect_download() as download:
         page.get_by_role("button", name="PNG").first.click()
-    assert download.value.suggested_filename.endswith("mean-ranks-acc-none.png")
+    assert download.value.suggested_filename.startswith("mean-ranks-by-accuracy")
     pixels = (255 * imread(download.value.path(), format="png")[..., :3]).round()
     assert (pixels == [0x11, 0x77, 0x33]).all(axis=-1).any(), "Bag's green is missing"
 

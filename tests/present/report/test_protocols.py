@@ -178,6 +178,14 @@ def test_a_report_of_one_dataset_leads_with_its_curves_and_has_no_ranks(mixed, t
     assert [path.name for path in tmp_path.glob("tables/*.csv") if "Near" in path.read_text()] == []
 
 
+def test_the_methods_section_names_the_searches_that_gave_up_candidates(tmp_path):
+    methods = [{"name": name, "method": "LGBM", "params": {"n_estimators": 5}} for name in "AB"]
+    methods[1]["tune"] = {"num_leaves": [1, 2, 4]}  # A grid is not raced, and 1 fails.
+    protocol = NESTED | {"repeats": 1, "folds": 2, "candidates": 8}
+    run(Study(["wine"], methods, protocol=protocol), store := str(tmp_path / "raced.zarr"))
+    assert "For A, the search ran in stages" in Page(write_report(store, tmp_path / "out")).text
+
+
 def test_datasets_with_other_repeats_are_described_truly_and_lose_no_section(tmp_path):
     store, protocol = str(tmp_path / "grown.zarr"), {"folds": 2, "trees": 3}
     run(Study(["iris"], ["Bag", BAYES], protocol=protocol | {"repeats": 3}), store)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ensdist import stats
 from ensdist.analysis.decision.traits import TRAITS, dataset_traits
-from ensdist.analysis.wording import calibration_name
+from ensdist.analysis.wording import ERROR_MEANING, calibration_name
 from ensdist.cube import Status
 from ensdist.errors import InputError
 from ensdist.phrases import count
@@ -25,6 +25,7 @@ from ensdist.present.sections.diagnostics import summarise
 from ensdist.present.sections.tuning import tuned_sentence
 from ensdist.present.tables.scores import score_formats
 from ensdist.present.tables.table import ResultTable, decimals, number
+from ensdist.tasks.metrics.table import ERROR
 
 _NO_VALUE = number(float("nan"))
 _SHADES = {"score": "Score", "rank": "Rank on the dataset", "distance": "Distance from the best"}
@@ -74,8 +75,10 @@ def heat_map(question: Question) -> Blocks:
         styles=question.styles,
     )
 
-    title = f"{_SHADES[shade.value]}: {scores.title}"
+    title = f"{_SHADES[shade.value]} by {scores.title}"
     caption = f"From the means over folds; no test, {scores.coverage}."
+    if scores.metric == ERROR:
+        caption += f" {ERROR_MEANING}"
     guide += " A click on a cell opens it below."
     if values.isna().any(axis=None):
         guide += " A dash marks a cell that is incomplete, left out or not planned."
