@@ -102,7 +102,7 @@ def chosen(predictions: OutOfFold, metric: str | None = None, *, alpha: float = 
     replacement, pick the best method on the drawn rows, score it on the rest, and average.
 
     Nothing is fitted again, so the correction is incomplete on data with little signal. On pure
-    noise about a third of the optimism remains, and the interval is wide enough to allow for that.
+    noise about 28% of the optimism remains, and the interval is wide enough to allow for that.
     A method with `best_of` makes the choice within each training set, and has no such bias.
 
     Parameters

@@ -18,7 +18,8 @@ HOW_TO_GET_PREDICTIONS = (
 #: The figures are from benchmarks/picking.py, and docs/decisions.md has its table.
 _REMAINING_BIAS = (
     "If the data hold little signal, the correction is too small: in simulations on pure noise, "
-    "it left 25% to 40% of the optimism. For an unbiased score, add a method with `best_of`."
+    "it left about 28% of the optimism, give or take 10 points. A method with `best_of` gives a "
+    "score without this bias."
 )
 
 

@@ -72,7 +72,7 @@ def test_a_winner_keeps_its_score_if_its_probabilities_have_another_scale_in_eac
 def test_the_corrected_error_of_a_regression_is_higher_whatever_its_unit():
     small, large = (decision.chosen(made_up_values("BAC", 40, scale=scale)) for scale in (1, 1e6))
     assert small["low"] < small["optimistic"] < small["score"] < small["high"]
-    assert "add a method with `best_of`" in small.attrs["finding"]
+    assert "A method with `best_of`" in small.attrs["finding"]
     assert large["method"] == small["method"]
     assert large.iloc[1:].tolist() == pytest.approx((1e6 * small.iloc[1:]).tolist())
 
