@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from ensdist.analysis.wording import capitalised
 from ensdist.cube import Status
 from ensdist.errors import InputError, suggest
 from ensdist.phrases import count, listing
@@ -113,5 +114,9 @@ def apply_policy(
             actions.append(f"the {noun} {names[0]} is left out")
         elif len(names):
             actions.append(f"the {noun}s {listing(names)} are left out")
-    notes += [_name_gaps(gaps), f"In the ranks and tests, {', and '.join(actions)}."]
+    outcome = capitalised(", and ".join(actions))
+    # The policy has no say over a dataset or a method that has no complete cell.
+    if policy == "rank-last" or cells[~rows].any() or cells[:, ~columns].any():
+        outcome += f" (policy {policy})"
+    notes += [_name_gaps(gaps), f"{outcome}."]
     return rows, columns
