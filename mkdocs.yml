@@ -9,6 +9,7 @@ exclude_docs: |
 hooks: [docs/mkdocs_hooks.py]
 watch: [ensdist]
 
+extra_css: [site.css]
 theme:
   name: material
   font: false  # The theme would otherwise fetch its fonts from another host.
