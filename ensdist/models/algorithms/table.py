@@ -23,8 +23,10 @@ class Algorithm:
     marker: str
     #: What is tuned unless the study says otherwise, written as a study's `tune` is.
     space: Mapping[str, Any] = field(default_factory=dict)
-    #: The time of a fit relative to bagging, for a first estimate.
+    #: The factor on its time for a fit in a first estimate, for which see `engine/plan/costs.py`.
     cost: float = 1.0
+    #: Whether that time grows with the square of the rows.
+    is_quadratic: bool = False
     #: Raise it whenever the algorithm gives other numbers for a seed: its trials then go stale.
     revision: int = 1
     #: What was wrong with the results of each earlier revision that had a fault.
@@ -102,16 +104,16 @@ ENSEMBLES = (
 # docs/baselines.md gives the sources of these spaces.
 BASELINES: tuple[Algorithm, ...] = (
     _booster("XGB", _boosters("XGB", "XGBRegressor"), "#D55E00", "o",
-             library="xgboost", cost=3.0,
+             library="xgboost", cost=2.3,
              space={"learning_rate": _RATE, "max_depth": _range(4, 10),
                     "min_child_weight": _range(0.5, 1.5), "colsample_bytree": _range(0.5, 1.0)}),
     _booster("LGBM", _boosters("LGBM", "LGBMRegressor"), "#5B3FD6", "^",
-             library="lightgbm", cost=2.0,
+             library="lightgbm", cost=1.5,
              space={"learning_rate": _RATE, "num_leaves": _log(2, 200),
                     "min_child_samples": _log(1, 64), "colsample_bytree": _range(0.4, 1.0),
                     "subsample": _range(0.7, 1.0), "reg_lambda": _range(1e-4, 2.0)}),
     _booster("CatBoost", _boosters("CatBoost", "CatBoostRegressor"), "#B8860B", "D",
-             library="catboost", cost=20.0,
+             library="catboost", cost=10.0,
              space={"learning_rate": _RATE, "depth": _range(4, 8),
                     "l2_leaf_reg": _range(1.0, 5.0)}),
     _booster("HGB", _boosters("HGB", "HGBRegressor"), "#0072B2", "s", cost=5.0,
@@ -120,11 +122,12 @@ BASELINES: tuple[Algorithm, ...] = (
                     "l2_regularization": _range(1e-4, 2.0)}),
     Algorithm("LogReg", _standard("LogReg"), "#222222", "v", cost=0.1,
               space={"C": _log(1e-4, 1e4)}),
-    Algorithm("SVM", _standard("SVM", "SVMRegressor"), "#7B3294", "P",
+    Algorithm("SVM", _standard("SVM", "SVMRegressor"), "#7B3294", "P", cost=1.5, is_quadratic=True,
               space={"C": _log(2.0**-5, 2.0**15), "gamma": _log(2.0**-15, 8.0)}),
-    Algorithm("kNN", _neighbours("KNN", "KNNRegressor"), "#8C564B", "*", cost=0.1, revision=2,
+    Algorithm("kNN", _neighbours("KNN", "KNNRegressor"), "#8C564B", "*", cost=0.4, revision=2,
+              is_quadratic=True,
               space={"n_neighbors": _log(1, 100), "weights": ["uniform", "distance"], "p": [1, 2]}),
-    Algorithm("MLP", _networks("MLP", "MLPRegressor"), "#66A61E", "X", cost=5.0, revision=2,
+    Algorithm("MLP", _networks("MLP", "MLPRegressor"), "#66A61E", "X", cost=13.0, revision=2,
               races=True,
               space={"hidden_layer_sizes": _log(16, 264), "activation": ["relu", "tanh"],
                      "alpha": _log(1e-5, 1.0), "learning_rate_init": _log(1e-4, 0.1)}),
