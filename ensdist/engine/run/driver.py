@@ -103,6 +103,7 @@ def drive(
             if (now := time.monotonic()) - reported > _REPORT_SECONDS:
                 reported, progress = now, _progress(study, queue, executor, now - advanced)
                 batch_seconds = _batch_seconds(progress, now - started)
+                queue.share_among(executor.threads)
                 observer(progress)
             executor.advance(batch_seconds)
             buffer.flush_if_due()
@@ -131,7 +132,7 @@ def _progress(
 ) -> Progress:
     waiting = ""
     if stalled > _COMPILING_SECONDS and _is_compiling(study):
-        waiting = "the trees to be compiled, which later runs will not need"
+        waiting = "the trees to compile (first run only)"
     elif stalled > _STALL_SECONDS:
         waiting = f"{executor.waiting_for()} ({timedelta(seconds=round(stalled))} so far)"
     counts = queue.ended, queue.total, queue.n_failed

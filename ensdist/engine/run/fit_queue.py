@@ -6,6 +6,7 @@ preprocessing and a write touches few chunks.
 
 import heapq
 import logging
+import math
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -29,8 +30,12 @@ _Heap = list[tuple[int, int, int, Unit]]
 _FAILURES, _REPEAT_FAILURES = 10, 3
 #: A unit that was on this many lost workers is run in a child process, and after so many it fails.
 _SUSPECT_LOSSES, _MAX_LOSSES = 2, 10
+#: Until a method has been timed, its fits are taken to last at least this long. A guess that is far
+#: too low would put all the work into a few batches, and leave most workers idle.
 _UNTIMED_SECONDS = 0.2
 _LONG_FIT_SECONDS = 5.0
+#: Each thread is taken to have this much work left at least, since estimates can be too low.
+_LEAST_SHARE_SECONDS = 0.05
 #: These bound the candidates' predictions in memory: those that one batch brings back, and those
 #: that are with workers to be mixed. A single unit may exceed either.
 _BATCH_BYTES, _MIXING_BYTES = 16 * 10**6, 128 * 10**6
@@ -65,6 +70,10 @@ class FitQueue:
         self._open: dict[str, _OpenDataset] = {}
         self._arrivals = count()
         self._mixing_bytes = 0
+        self._timed_methods: set[str] = set()
+        #: The expected time of the batches that are out, and of all work that has not been taken.
+        self._taken_seconds, self._untaken_seconds = 0.0, math.inf
+        self._threads = 1
         self._proven = set(work.proven)
         self._failures: Counter[Pair] = Counter()
         self._stopped: dict[Pair, Fault] = {}
@@ -85,15 +94,26 @@ class FitQueue:
             for method, fits in left.items()
         )
 
+    def share_among(self, threads: int) -> None:
+        """Estimate anew how much work is left to hand out, and note how many threads will do it."""
+        self._untaken_seconds = self.seconds_left() - self._taken_seconds
+        self._threads = max(threads, 1)
+
     def is_open(self, dataset: str) -> bool:
         return dataset in self._open
 
     def take(self, seconds: float, accept: Accept = lambda *_: True) -> Batch | None:
         """Take units for about this long. Returns None if all wait, or if none is accepted."""
+        # The threads come free at evenly spread times. They all finish together if their last
+        # batches fall evenly from some length to nothing, which takes half that length a thread.
+        share = max(self._untaken_seconds / self._threads, _LEAST_SHARE_SECONDS)
+        seconds = min(seconds, math.sqrt(2 * seconds * share))
         while True:
             for dataset, waiting in self._open.items():
                 if batch := self._next_batch(dataset, waiting, seconds, accept):
                     waiting.n_batches += 1
+                    self._taken_seconds += batch.seconds
+                    self._untaken_seconds -= batch.seconds
                     return batch
             if not self._unopened:
                 return None
@@ -107,6 +127,8 @@ class FitQueue:
         """Take the outcomes of a batch's first units, and queue its other units again."""
         dataset, units = batch.dataset, _without_predictions(batch.units)
         self._open[dataset].n_batches -= 1
+        self._taken_seconds -= batch.seconds
+        self._untaken_seconds += batch.seconds * (1 - len(outcomes) / len(units))
         if isinstance(units[0], Mix):
             self._mixing_bytes -= self._bytes(dataset, units[0])
         self._enqueue(dataset, units[len(outcomes) :])
@@ -189,8 +211,11 @@ class FitQueue:
         return self._costs.fits_per_trial(dataset) if is_fitted else 0
 
     def _seconds(self, dataset: str, unit: Unit) -> float:
-        pair = dataset, unit.method
-        is_unknown = self._study.methods[unit.method].payload and not self._costs.is_timed(*pair)
+        pair, method = (dataset, unit.method), self._study.methods[unit.method]
+        if method.payload:
+            is_unknown = not self._costs.is_timed(*pair)
+        else:  # For ensdist's own trees, the time on one dataset predicts that on another.
+            is_unknown = method.is_fitted and method.name not in self._timed_methods
         each = max(self._costs.seconds(*pair), _UNTIMED_SECONDS if is_unknown else 0)
         return each * max(self._fits(dataset, unit), 1)
 
@@ -208,6 +233,7 @@ class FitQueue:
         self._left[dataset][unit.method] -= fits
         if fits and isinstance(outcome, Scored | Tuned):
             self._costs.observe(*pair, outcome.seconds, fits)
+            self._timed_methods.add(unit.method)
             if outcome.files and (payload := self._study.methods[unit.method].payload):
                 self._buffer.add_files(unit.method, visible_here(outcome.files, payload))
         self._enqueue(dataset, schedule.end(unit, outcome))

@@ -145,7 +145,7 @@ class WriteBuffer:
         for dataset, results in self._saving.items():
             self._kept_bytes.pop(dataset, None)
             searches = self._searches.pop(dataset, {}).values()
-            results.notes.searches = [search.model_copy(deep=True) for search in searches]
+            results.notes.searches = [_as_it_stands(search) for search in searches]
         self._flushing = self._thread.submit(self._write, self._saving, self._described())
 
     def _write(self, results: Mapping[str, Results], manifest: Manifest) -> None:
@@ -171,3 +171,9 @@ class WriteBuffer:
                 if (output := methods[member].output) != "predict_proba":
                     methods[name] = record.model_copy(update={"output": output})
         return manifest.model_copy(update={"methods": methods})
+
+
+def _as_it_stands(search: Search) -> Search:
+    """Copy a search. The values in its dicts are never changed, and a deep copy is slow."""
+    dicts = {name: dict(value) for name, value in search if isinstance(value, dict)}
+    return search.model_copy(update=dicts)
