@@ -1,5 +1,6 @@
 """Caveats that come from how a study was run, and that its scores alone do not show."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -29,8 +30,13 @@ def study_caveats(scores: Scores) -> Iterator[Caveat]:
     yield from _faults(scores.origin.faults, scores)
     yield from _filter(manifest)
     for dataset, record in manifest.datasets.items():
-        for warning in (*record.warnings, *record.splits.warnings):
-            yield Caveat("data", _of_dataset(warning, dataset, scores.origin.stored(dataset)))
+        stored = scores.origin.stored(dataset)
+        for warning in record.warnings:
+            # A store holds what was seen and its remedy as one text, with the remedy last.
+            sign, *remedy = re.split(r"(?<=\.) (?!.*\. )", warning, maxsplit=1)
+            yield Caveat("data", _of_dataset(sign, dataset, stored), advice="".join(remedy))
+        for warning in record.splits.warnings:
+            yield Caveat("data", _of_dataset(warning, dataset, stored))
     yield from _repeated_splits(manifest)
     yield from budget_caveats(scores.origin.manifest, scores.methods)
     positive = name_positive_classes(manifest, most=len(manifest.datasets))
