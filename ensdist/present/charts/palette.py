@@ -22,9 +22,9 @@ BETTER, WORSE = "#1f5fae", "#c8551b"
 BLANK = "#f1f2f4"
 #: The red, green and blue of the palest, the middle and the darkest cell of a heat map.
 _BLUES = np.array([[235, 243, 251], [107, 174, 214], [8, 74, 145]])
-#: For users' methods: a magenta that no built-in algorithm has, then Okabe and Ito's colours, which
-#: are made for colour-blind readers. Their black and vermilion are those of LogReg and XGB.
-_USER_COLORS = ("#E6007E", "#0072B2", "#009E73", "#E69F00", "#56B4E9", "#CC79A7")
+#: For users' methods: a magenta that no built-in algorithm has, five of Okabe and Ito's colours,
+#: which are made for colour-blind readers, and an olive.
+_USER_COLORS = ("#E6007E", "#0072B2", "#009E73", "#E69F00", "#56B4E9", "#CC79A7", "#7F7F00")
 #: Matplotlib's markers, and the nearest of Bokeh's.
 _MARKERS = {
     "o": "circle", "s": "square", "^": "triangle", "D": "diamond", "v": "inverted_triangle",

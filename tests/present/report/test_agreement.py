@@ -54,7 +54,10 @@ def in_compare(command, options):
     assert all(words in text for words in (found["coverage"], *found["findings"]))
     winner = next(iter(found["mean_ranks"]))
     p = {pair["b"]: f"{pair['p']:.9g}" for pair in found["pairs"] if pair["a"] == winner}
-    return winner, p, found["coverage"], " ".join(found["findings"]), found["notes"]
+    # On one dataset, what to expect of the best method follows the first sentence.
+    first, *others = found["findings"]
+    findings = [first, *re.findall("^If you pick .*", text, re.MULTILINE), *others]
+    return winner, p, found["coverage"], " ".join(findings), found["notes"]
 
 
 def of_table(data, caption):
