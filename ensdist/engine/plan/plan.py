@@ -4,6 +4,7 @@ import html
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ensdist.engine.plan.costs import STAND_IN
 from ensdist.phrases import count, listing
 from ensdist.store.schema.manifest import count_datasets
 
@@ -105,7 +106,9 @@ class Plan:
             facts["estimate"] = f"roughly {_duration(self.seconds)} on one core"
         if self.untimed:
             verb = "is" if len(self.untimed) == 1 else "are"
-            facts["estimate"] += f", if {listing(self.untimed, most=3)} {verb} as fast as XGB"
+            facts["estimate"] += (
+                f", if {listing(self.untimed, most=3)} {verb} as fast as {STAND_IN}"
+            )
         return facts
 
     def __repr__(self) -> str:

@@ -133,7 +133,7 @@ def plan_work(study: ResolvedStudy, store: StoreLike, *, retry_failed: bool = Fa
         failed=counts[Status.FAILED],
         fits=fits.total(),
         tuning_fits=tuning_fits,
-        seconds=sum(n_fits * costs.seconds(*pair) for pair, n_fits in fits.items()),
+        seconds=_seconds(study, costs, trials, searches),
         untimed=costs.untimed(name for (_, name), n_fits in fits.items() if n_fits),
         disk_bytes=disk_bytes,
         download_bytes=sum(map(bytes_to_download, study.to_download)),
@@ -240,6 +240,23 @@ def _count_fits(
             disk_bytes += n_kept * costs.bytes_per_candidate(dataset)
             disk_bytes += leaders * costs.bytes_per_trial(dataset)
     return fits, tuning_fits, disk_bytes
+
+
+def _seconds(
+    study: ResolvedStudy,
+    costs: Costs,
+    trials: Mapping[Pair, Sequence[Place]],
+    searches: Mapping[str, Sequence[PendingSearch]],
+) -> float:
+    """Estimate the time of all the fits on one core."""
+    fitted = [pair for pair in trials if study.methods[pair[1]].is_fitted]
+    seconds = sum(costs.of_trials(*pair, len(trials[pair])) for pair in fitted)
+    for dataset, pending in searches.items():
+        for each in pending:
+            method = study.methods[each.search.method]
+            seconds += costs.of_search(dataset, method.name, len(each.candidates))
+            seconds += costs.of_trials(dataset, method.name, each.most_leader_fits(method))
+    return seconds
 
 
 def _places(chosen: NDArray[np.bool_]) -> list[Place]:

@@ -23,6 +23,11 @@ class Regressor(DecisionTreeRegressor): pass
 """
 
 
+@pytest.fixture(autouse=True)
+def no_mirror(monkeypatch):
+    monkeypatch.delenv("ENSDIST_MIRROR", raising=False)
+
+
 @pytest.fixture(scope="module")
 def league(shared, tmp_path_factory):
     folder = tmp_path_factory.mktemp("league")
