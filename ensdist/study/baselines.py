@@ -55,7 +55,7 @@ class Baselines:
         record = self.manifest.datasets.get(spec.name)
         if record is None or not spec.is_in_catalog or not bytes_to_download(spec.name):
             return None
-        theirs = self.as_read_there(DatasetSpec(**{"name": spec.name} | record.entry))
+        theirs = self.as_read_there(DatasetSpec.model_validate(record.entry or {"name": spec.name}))
         return record if entry_of(spec, Path()) == entry_of(theirs, Path()) else None
 
 

@@ -114,7 +114,8 @@ def resolve_study(
             log.warning("%s", reason)
         counts = len(datasets), len(specs)
         log.warning("Using %d of %d datasets. Unavailable: %s.", *counts, ", ".join(unavailable))
-    task_of = {name: each.task for name, each in (*datasets.items(), *to_download.items())}
+    task_of = {name: dataset.task for name, dataset in datasets.items()}
+    task_of |= {name: record.task for name, record in to_download.items()}
     tasks = sorted(set(task_of.values()))
     reused = baselines.manifest if baselines else None
     protocol, analysis = settings_for_tasks(
