@@ -58,12 +58,12 @@ def _stop_early(network: Any, train: TrainingSet, stop: TrainingSet) -> int:
     batch = _BATCH if network.batch_size == "auto" else network.batch_size
     patience = max(network.n_iter_no_change, _LEAST_PATIENCE / math.ceil(len(train.y) / batch))
     options = {"classes": np.unique(train.y)} if is_classifier(network) else {}
-    best, lowest, weights = 0, np.inf, None
+    best, lowest = 0, np.inf
     for epoch in range(1, network.max_iter + 1):
         loss = _loss(network.partial_fit(train.X, train.y, **options), stop)
         # The error on a target with little noise can be far below any fixed tolerance.
         tolerance = network.tol if is_classifier(network) else network.tol * loss
-        if weights is None or loss < lowest - tolerance:
+        if epoch == 1 or loss < lowest - tolerance:
             best, lowest, weights = epoch, loss, deepcopy((network.coefs_, network.intercepts_))
         elif epoch - best >= patience:
             break

@@ -128,7 +128,7 @@ class Method:
         """The candidates whose scores on the first inner split decide whether this one goes on."""
         if not self.races:
             return []
-        order = list(max(self.points, *self.budgets.values(), {}, key=len))
+        order = list(max([self.points, *self.budgets.values()], key=len))
         return order[: stage_start(order.index(candidate))]
 
     def point(self, candidate: int | None) -> Point:
