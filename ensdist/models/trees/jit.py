@@ -22,6 +22,8 @@ import numpy as np
 from numba import types
 from numba.core import event
 
+from ensdist.models.trees.compiler import KernelCompiler, prepare_numba
+
 log = logging.getLogger(__name__)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -54,8 +56,6 @@ _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdi
 # NumPy's error model leaves out the test for zero before each division.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
-_LOCK_NAME = "ensdist-kernels.lock"
-
 _kernels: list["_Kernel"] = []
 _compiling = threading.Lock()
 
@@ -86,8 +86,7 @@ class _Kernel:
             tuple(getattr(each[place], "__origin__", each[place]) for place in self.unions): each
             for each in itertools.product(*choices)
         }
-        function.__qualname__ = f"{function.__name__}_{_DIGEST}"
-        self.dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+        self.dispatcher = numba.njit(nogil=True, pipeline_class=KernelCompiler, **OPTIONS)(function)
         self.__doc__ = function.__doc__
         #: The compiled code of each version. It does not check the types of its arguments.
         self.entries: dict[tuple[type, ...], Callable[..., Any]] = {}
@@ -105,7 +104,12 @@ class _Kernel:
         with _compiling, ExitStack() as stack:
             if version not in self.pending:
                 return
-            if _lock_cache(stack):
+            prepare_numba()  # here, so that no other process has to wait for it
+            # Each version has its own files and lock, so processes can compile several at once.
+            function = self.dispatcher.py_func
+            name = "_".join(each.__name__ for each in (function, *version))
+            function.__qualname__ = f"{name}_{_DIGEST}"
+            if _lock_cache(name, stack):
                 self.dispatcher.enable_caching()
                 _remove_outdated(Path(self.dispatcher.stats.cache_path))
             self.dispatcher.disable_compile(False)
@@ -161,9 +165,10 @@ def compile_kernels() -> None:
 
 def is_compiling() -> bool:
     """Tell whether a process that shares this one's cache is compiling or loading a kernel."""
-    if folder := _cache_folder():
+    folder = _cache_folder()
+    for lock in folder.glob("*.lock") if folder else []:
         try:
-            with suppress(OSError), locket.lock_file(folder / _LOCK_NAME, timeout=0):
+            with suppress(OSError), locket.lock_file(lock, timeout=0):
                 pass
         except locket.LockError:
             return True
@@ -180,22 +185,22 @@ def _cache_folder() -> Path | None:
     return Path(str(probe.stats.cache_path))
 
 
-def _lock_cache(stack: ExitStack) -> Path | None:
-    """Wait for sole use of the cache: two processes that write at once can corrupt it.
+def _lock_cache(name: str, stack: ExitStack) -> bool:
+    """Wait for sole use of a kernel's cache: two processes that write at once can corrupt it.
 
-    Returns its folder. None means doing without, as on a network file system that has no locks.
+    False means doing without the cache, as on a network file system that has no locks.
     """
     folder = _cache_folder()
     if folder is None:
-        return None
-    lock = folder / _LOCK_NAME
+        return False
+    lock = folder / f"{name}.lock"
     try:
         stack.enter_context(locket.lock_file(lock))
     except OSError:
-        return None
+        return False
     with suppress(OSError):
         lock.chmod(0o666)  # for other users of the same cache
-    return folder
+    return True
 
 
 @cache

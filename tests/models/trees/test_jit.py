@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ensdist.models.trees import jit
+from ensdist.models.trees import compiler, jit
 from ensdist.models.trees.simd import lanes, routines
 
 pytestmark = pytest.mark.system
@@ -31,7 +31,7 @@ print(answer(40), len(answer.dispatcher.stats.cache_hits))
 def toy(tmp_path):
     package = tmp_path / "toy"
     package.mkdir()
-    for module in (jit, lanes, routines):
+    for module in (compiler, jit, lanes, routines):
         source = Path(module.__file__)
         text = source.read_text().replace("ensdist.models.trees", "toy").replace("toy.simd", "toy")
         (package / source.name).write_text(text)
@@ -74,12 +74,51 @@ logging.basicConfig(level="INFO", stream=sys.stdout)
 answer(1)
 ask = [sys.executable, "-B", "-c", "from toy import jit; print(jit.is_compiling())"]
 with ExitStack() as stack:
-    jit._lock_cache(stack)
+    jit._lock_cache("answer", stack)
     print(subprocess.check_output(ask, text=True).strip())
 print(jit.is_compiling())
 """
     cold, warm = (report(start(toy, code)) for _ in range(2))
     assert "Compiling" in cold[0] and cold[-2:] == warm == ["True", "False"]
+
+
+def test_one_version_of_a_kernel_compiles_while_another_is_locked(toy):
+    (toy / "__init__.py").write_text(KERNEL.replace("x: int", "x: int | float"))
+    ask = "from toy import answer; print(answer(1.5), len(answer.dispatcher.stats.cache_hits))"
+    code = f"""
+import subprocess, sys
+from contextlib import ExitStack
+from toy import answer, jit
+answer(1)
+with ExitStack() as stack:
+    jit._lock_cache("answer_int", stack)
+    subprocess.run([sys.executable, "-B", "-c", {ask!r}], timeout=60)
+"""
+    assert report(start(toy, code)) == ["2.5", "0"]
+    assert sorted(path.name for path in toy.glob("__pycache__/*.lock")) == [
+        "answer_float.lock",
+        "answer_int.lock",
+    ]
+    assert len(list(toy.glob("__pycache__/*.nbi"))) == 2
+
+
+def test_a_failed_compilation_leaves_numba_and_the_garbage_collector_as_they_were(toy):
+    (toy / "neighbour.py").write_text(ROUTINE.format("'text'"))
+    code = """
+import gc, numba
+from numba.np import arrayobj
+from toy import answer
+
+def state():
+    return gc.isenabled(), arrayobj.make_array, numba.types.Function.get_call_type
+
+before = state()
+try:
+    answer(1)
+except numba.TypingError:
+    print(state() == before)
+"""
+    assert report(start(toy, code)) == ["True"]
 
 
 def test_an_unwritable_package_uses_the_users_cache_or_none(toy):
@@ -93,7 +132,7 @@ def test_an_unwritable_package_uses_the_users_cache_or_none(toy):
 
 
 def test_a_cache_that_cannot_be_locked_is_left_alone(toy):
-    (toy / "__pycache__" / "ensdist-kernels.lock").mkdir(parents=True)
+    (toy / "__pycache__" / "answer.lock").mkdir(parents=True)
     assert report(start(toy)) == ["41", "0"]
     assert not list(toy.glob("__pycache__/*.nbi"))
 

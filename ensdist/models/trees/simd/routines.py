@@ -1,45 +1,21 @@
 """Routines: compiled functions that only kernels and other routines call, and their arrays."""
 
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any, cast
 
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 from numba.extending import overload
 
+from ensdist.models.trees.compiler import RoutineCompiler
 from ensdist.models.trees.jit import OPTIONS, Function
 from ensdist.models.trees.simd.lanes import intrinsic
 
 #: Arrays start on a line of the cache, so that no load of lanes spans two.
 ALIGNMENT = 64
 
-
-class _Unoptimised(JITCodeLibrary):
-    """A routine's code, which is left as it is until a kernel takes it in.
-
-    Numba would optimise it and make machine code, and again for each of its callers in turn.
-    """
-
-    codegen = SimpleNamespace(set_env=lambda name, env: None)
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
-class _RoutineCompiler(Compiler):
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
-        self.state.library = _Unoptimised(self.state.targetctx.codegen(), "routine")
-
-
-_ALLOCATOR = OPTIONS | {"pipeline_class": _RoutineCompiler, "forceinline": True}
+_ALLOCATOR = OPTIONS | {"pipeline_class": RoutineCompiler, "forceinline": True}
 # Counting references takes atomic operations, which would cost more than searching a small node.
 _ROUTINE = _ALLOCATOR | {"_nrt": False}
 
