@@ -15,6 +15,7 @@ from ensdist.engine.fit import handover
 from ensdist.engine.fit.units import fault_from
 from ensdist.estimators import Bagging
 from ensdist.tasks.classifiers import predict_classes as predict
+from ensdist.tasks.metrics.table import metrics_of
 
 
 class Says:
@@ -22,6 +23,36 @@ class Says:
         self.classes_ = np.array(classes)
         for name, answer in answers.items():
             setattr(self, name, lambda X, answer=answer: answer)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 4])
+@pytest.mark.parametrize(
+    "estimator", [LogisticRegression(), GaussianNB(), SVC(decision_function_shape="ovo")]
+)
+def test_asking_only_for_what_a_metric_reads_changes_no_score(estimator, n_classes):
+    X, y = make_blobs(60, centers=n_classes, cluster_std=5, random_state=0)
+    whole = predict(estimator.fit(X, y), X, n_classes).predicted
+    for metric in metrics_of(["classification"]).values():
+        part = predict(estimator, X, n_classes, (), metric.reads).predicted
+        np.testing.assert_equal(metric.function(y, part), metric.function(y, whole))
+        np.testing.assert_array_equal(part.proba, whole.proba)
+
+
+@pytest.mark.parametrize(
+    ("reads", "sound", "spared"),
+    [
+        ("proba", ["predict_proba"], ["decision_function", "predict"]),
+        ("proba", ["decision_function"], ["predict"]),
+        ("ranking", ["predict_proba", "decision_function"], ["predict"]),
+        ("labels", ["predict_proba", "predict"], ["decision_function"]),
+    ],
+)
+def test_an_estimator_is_spared_the_calls_that_a_metric_does_not_need(reads, sound, spared):
+    answers = {"predict_proba": [[0.75, 0.25]], "decision_function": [-1.0], "predict": [0]}
+    estimator = Says((0, 1), **{name: answers[name] for name in sound})
+    for name in spared:
+        setattr(estimator, name, lambda X: pytest.fail("it was asked"))
+    assert predict(estimator, [0], 2, (), reads).predicted.labels.tolist() == [0]
 
 
 def test_columns_follow_the_full_class_list():

@@ -47,14 +47,23 @@ def test_a_run_leaves_its_callers_process_as_it_was(tmp_path):
 
 @pytest.mark.system
 def test_local_workers_give_a_method_with_resources_one_fit_at_a_time(tmp_path):
-    # Of a fit's ancestors that run the workers' program, the last is the one that forks them.
+    # From the top, a fit's ancestors are the workers' program, the origin, and a worker's copy.
     ours = '[p for p in psutil.Process().parents() if "local_worker" in " ".join(p.cmdline()[:4])]'
     note = (
-        f'import psutil; print({ours}[-2].pid, file=open(__file__ + ".workers", "a"), flush=True)'
+        f'import psutil; print({ours}[-3].pid, file=open(__file__ + ".workers", "a"), flush=True)'
     )
     study = own_study(tmp_path, note, resources={"GPU": 2})
     assert (ensdist.run(study, tmp_path / "s.zarr", workers=2).status == 2).all()
     assert len(set((tmp_path / "mine.py.workers").read_text().split())) == 1
+
+
+@pytest.mark.system
+def test_local_workers_go_on_when_the_processes_that_fork_their_children_are_killed(tmp_path):
+    # Once they are gone, a fit has only the worker and the workers' program as such ancestors.
+    ours = '[p for p in psutil.Process().parents() if "local_worker" in " ".join(p.cmdline()[:4])]'
+    kill = f"import psutil; [p.kill() for p in {ours}[-3:-1] if len({ours}) > 4]"
+    study = own_study(tmp_path, kill)
+    assert (ensdist.run(study, tmp_path / "s.zarr", workers=1).status == 2).all()
 
 
 @pytest.mark.system
