@@ -210,13 +210,19 @@ def _main(descriptor: int, shares_streams: bool) -> None:
 
 
 def _send_warning(
-    message: Warning | str, category: type[Warning], path: str, number: int, *_: Any, **__: Any
+    message: Warning | str,
+    category: type[Warning],
+    filename: str,
+    lineno: int,
+    file: IO[str] | None = None,
+    line: str | None = None,
 ) -> None:
-    text = warnings.formatwarning(message, category, path, number)
-    if os.getpid() == _serving_pid:
+    """Take the place of `warnings.showwarning`, so that the caller can leave out repeats."""
+    text = warnings.formatwarning(message, category, filename, lineno, line)
+    if file is None and os.getpid() == _serving_pid:
         _caller.send("warning", text)
     else:
-        sys.stderr.write(text)
+        (file or sys.stderr).write(text)
 
 
 def _fork() -> int:
