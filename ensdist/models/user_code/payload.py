@@ -2,7 +2,6 @@
 
 import importlib
 import re
-import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -99,26 +98,10 @@ def find_code(reference: str, folder: Path) -> tuple[str, dict[str, Source], set
 
 def library_versions(packages: Iterable[str]) -> dict[str, str]:
     """Look up the distributions that provide these packages, and return their versions."""
-    names = {
-        name
-        for package in set(packages) - sys.stdlib_module_names
-        for name in _distributions(package)
-    }
+    names = {name for package in packages for name in _distributions().get(package, ())}
     return {name: metadata.version(name) for name in sorted(names - {"ensdist"})}
 
 
 @cache
-def _distributions(package: str) -> list[str]:
-    """Name the distributions that provide a top-level package.
-
-    `metadata.packages_distributions` would parse every path of every distribution, which takes a
-    good part of a small study's time.
-    """
-
-    def provides(distribution: metadata.Distribution) -> bool:
-        if declared := (distribution.read_text("top_level.txt") or "").split():
-            return package in declared
-        paths = "\n" + (distribution.read_text("RECORD") or "")
-        return f"\n{package}/" in paths or f"\n{package}.py," in paths
-
-    return [each.name for each in metadata.distributions() if provides(each)]
+def _distributions() -> dict[str, list[str]]:
+    return dict(metadata.packages_distributions())
