@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import neural_network
 from sklearn.base import clone, is_classifier
-from sklearn.utils import check_random_state
 
 from ensdist.models.baselines.baseline import BaselineClassifier, BaselineRegressor, TrainingSet
 from ensdist.models.baselines.standard import Scaled
@@ -53,28 +52,35 @@ class MLPRegressor(BaselineRegressor, _MLP):
 
 def _stop_early(network: Any, train: TrainingSet, stop: TrainingSet) -> int:
     """Train until the loss on `stop` stalls. Go back to the best epoch, and return its number."""
-    # An integer seed would shuffle the rows in the same way in every epoch.
-    network.set_params(random_state=check_random_state(network.random_state))
     batch = _BATCH if network.batch_size == "auto" else network.batch_size
-    patience = max(network.n_iter_no_change, _LEAST_PATIENCE / math.ceil(len(train.y) / batch))
-    options = {"classes": np.unique(train.y)} if is_classifier(network) else {}
+    least = _LEAST_PATIENCE // math.ceil(len(train.y) / batch)
+    network.set_params(n_iter_no_change=max(network.n_iter_no_change, least))
+    stop = replace(stop, X=stop.X.astype(np.float32))
     best, lowest = 0, np.inf
-    for epoch in range(1, network.max_iter + 1):
-        loss = _loss(network.partial_fit(train.X, train.y, **options), stop)
+    weights: Any = None
+
+    def after_epoch(*_: Any) -> None:
+        nonlocal best, lowest, weights
+        loss = _loss(network, stop)
         # The error on a target with little noise can be far below any fixed tolerance.
         tolerance = network.tol if is_classifier(network) else network.tol * loss
-        if epoch == 1 or loss < lowest - tolerance:
-            best, lowest, weights = epoch, loss, deepcopy((network.coefs_, network.intercepts_))
-        elif epoch - best >= patience:
-            break
+        network._no_improvement_count += 1
+        if weights is None or loss < lowest - tolerance:
+            best, lowest, network._no_improvement_count = network.n_iter_, loss, 0
+            weights = deepcopy((network.coefs_, network.intercepts_))
+
+    # scikit-learn has no public callback. On a small table, the checks in a `partial_fit` for each
+    # epoch would take longer than the training.
+    network._update_no_improvement_count = after_epoch
+    network.fit(train.X, train.y)
+    del network._update_no_improvement_count
     network.coefs_, network.intercepts_ = weights
     return best
 
 
 def _loss(network: Any, rows: TrainingSet) -> float:
     """The log loss of a classifier on these rows, or the squared error of a regressor."""
-    X = rows.X.astype(np.float32)
     if not is_classifier(network):
-        return float(np.mean((network.predict(X) - rows.y) ** 2))
-    proba = network.predict_proba(X)[np.arange(len(rows.y)), rows.y]
+        return float(np.mean((network.predict(rows.X) - rows.y) ** 2))
+    proba = network.predict_proba(rows.X)[np.arange(len(rows.y)), rows.y]
     return float(-np.log(proba.clip(1e-15)).mean())
