@@ -128,7 +128,8 @@ class Method:
         """The candidates whose scores on the first inner split decide whether this one goes on."""
         if not self.races:
             return []
-        order = list(max([self.points, *self.budgets.values()], key=len))
+        longest = max([self.points, *self.budgets.values()], key=len)
+        order = list(longest)
         return order[: stage_start(order.index(candidate))]
 
     def point(self, candidate: int | None) -> Point:
