@@ -44,7 +44,7 @@ def shoot(page: Page, name: str, last: str, left: float = 0) -> None:
 
 def shrink(source: Path, name: str) -> None:
     """Save a picture with a palette, which makes the file smaller."""
-    Image.open(source).convert("RGB").quantize(256).save(DOCS / name, optimize=True)
+    Image.open(source).convert("RGB").save(DOCS / name, optimize=True)
 
 
 def shoot_explorer(page: Page) -> None:
