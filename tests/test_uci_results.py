@@ -118,4 +118,4 @@ def test_two_lines_set_a_method_beside_them(cube, mirror, tmp_path):
     ensdist.write_report(tmp_path / "few.zarr", tmp_path / "out")
     page = (tmp_path / "out" / "index.html").read_text()
     assert "26 methods were reused from uci-results" in page
-    assert "run it into a new store" in page
+    assert "list the methods under `methods` in your study" in page

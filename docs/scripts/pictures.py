@@ -43,7 +43,7 @@ def shoot(page: Page, name: str, last: str, left: float = 0) -> None:
 
 
 def shrink(source: Path, name: str) -> None:
-    """Save a picture with a palette, which makes the file smaller."""
+    """Save a picture without transparency, in as small a file as keeps its colours."""
     Image.open(source).convert("RGB").save(DOCS / name, optimize=True)
 
 

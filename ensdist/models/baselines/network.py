@@ -16,6 +16,8 @@ from ensdist.models.baselines.standard import Scaled
 _DEFAULTS = {"max_iter": 500, "early_stopping": True, "validation_fraction": 0.2}
 #: An epoch on a small table is a single step, so it waits for at least this many steps.
 _LEAST_PATIENCE = 100
+#: Fewer rows than this often favour an untrained network by chance.
+_FEWEST_TO_STOP_ON = 20
 #: scikit-learn's size of a batch, unless `batch_size` says otherwise.
 _BATCH = 200
 
@@ -30,10 +32,11 @@ class _MLP(Scaled):
         if not stops:
             return network.fit(rows.X, rows.y)
         rows = replace(rows, X=rows.X.astype(np.float32))  # which trains twice as fast
-        if stop := rows.validation:
+        if (stop := rows.validation) and len(stop.y) >= _FEWEST_TO_STOP_ON:
             _stop_early(network, rows, stop)
             return network
-        if parts := rows.for_stopping(network.validation_fraction, self.random_state):
+        parts = rows.for_stopping(network.validation_fraction, self.random_state)
+        if parts and len(parts[1].y) >= _FEWEST_TO_STOP_ON:
             n_epochs = _stop_early(clone(network), *parts)
             network.set_params(max_iter=n_epochs, n_iter_no_change=n_epochs)
         return network.fit(rows.X, rows.y)

@@ -157,7 +157,8 @@ def test_the_best_trade_offs_are_named(page, paper_url, paper):
     cost = stats.fit_cost(paper)
     settled(page)
     # The browser places the names, so this shows that it found room for those on the front.
-    named = {name for names in page.evaluate(DATA, "shown") for name in names}
+    labels = {label for labels in page.evaluate(DATA, "shown") for label in labels}
+    named = {label.partition(" (")[0] for label in labels}  # one off the scale adds its score
     assert named >= set(cost.index[cost["pareto"]])
 
 
