@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
 from ensdist.analysis.caveats.caveat import Caveat
-from ensdist.models.algorithms import ALGORITHMS, Algorithm
 from ensdist.phrases import count, listing
 from ensdist.protocol.search import parse_space
+from ensdist.store.schema.dependencies import built_in
 from ensdist.store.schema.manifest import Manifest, MethodRecord
 
 _NAMED = 6
@@ -75,8 +75,3 @@ def _budgets_differ(records: Iterable[MethodRecord], candidates: int | None) -> 
         elif algorithm.name not in _CONSTANT:
             untunable.add(0)
     return len(custom | (usual or untunable)) > 1
-
-
-def built_in(record: MethodRecord) -> Algorithm | None:
-    """The built-in algorithm behind a method, or None for the user's own estimator."""
-    return None if record.is_own else ALGORITHMS.get(record.origin)

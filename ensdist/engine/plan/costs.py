@@ -7,9 +7,10 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 
-from ensdist.models.algorithms import ALGORITHMS, Algorithm
+from ensdist.models.algorithms import ALGORITHMS
 from ensdist.protocol.search.racing import stage_start
-from ensdist.store.schema.manifest import Manifest, MethodRecord
+from ensdist.store.schema.dependencies import built_in
+from ensdist.store.schema.manifest import Manifest
 from ensdist.tasks import TASKS
 
 #: Fitted roughly to the times in `paper-results`: seconds for each tree, and for each of its
@@ -106,7 +107,7 @@ class Costs:
         return seconds * (_RACING_FIT_SHARE if self._races(method) else 1 - 1 / folds)
 
     def _races(self, method: str) -> bool:
-        algorithm = _built_in(self._manifest.methods[method])
+        algorithm = built_in(self._manifest.methods[method])
         return algorithm is not None and algorithm.races
 
     def _is_calibrated(self, dataset: str) -> bool:
@@ -117,7 +118,7 @@ class Costs:
         data, record = self._manifest.datasets[dataset], self._manifest.methods[method]
         if record.rule and record.rule.kind != "default":
             return _OVERHEAD_SECONDS  # Nothing is fitted.
-        algorithm = _built_in(record) or ALGORITHMS[STAND_IN]
+        algorithm = built_in(record) or ALGORITHMS[STAND_IN]
         columns = data.features if algorithm.takes_categories else data.width
         columns = self._manifest.max_features(dataset) or columns
         rows = data.rows / (1 + data.splits.test_ratio)
@@ -133,7 +134,3 @@ class Costs:
             if data.task == "regression":
                 seconds *= _REGRESSION_FACTOR
         return _OVERHEAD_SECONDS + algorithm.cost * seconds
-
-
-def _built_in(record: MethodRecord) -> Algorithm | None:
-    return None if record.is_own else ALGORITHMS.get(record.origin)

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from typing import TypeVar
 
-from ensdist.analysis.caveats.budgets import built_in
 from ensdist.analysis.caveats.flaws import filtered, positive_classes
 from ensdist.analysis.scores.design import identities_of
 from ensdist.analysis.wording import calibration_name
@@ -12,6 +11,7 @@ from ensdist.phrases import count, listing
 from ensdist.present.tables.tuning import describe_rule, describe_space
 from ensdist.protocol import LEFT_OUT
 from ensdist.stats import Scores
+from ensdist.store.schema.dependencies import built_in
 from ensdist.store.schema.manifest import DatasetRecord, Manifest, MethodRecord
 from ensdist.tasks.metrics.table import METRICS, tuning_metric
 

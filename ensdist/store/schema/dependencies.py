@@ -9,7 +9,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ensdist.models.algorithms import ALGORITHMS
+from ensdist.models.algorithms import ALGORITHMS, Algorithm
 from ensdist.models.algorithms.corrections import CORRECTIONS, on_dataset
 from ensdist.models.user_code.watching import differing_files
 from ensdist.protocol.search.rules import members_of
@@ -78,8 +78,13 @@ def known_faults(manifest: Manifest) -> dict[str, str]:
     return {name: fault for name, record in manifest.methods.items() if (fault := _fault(record))}
 
 
+def built_in(record: MethodRecord) -> Algorithm | None:
+    """The built-in algorithm behind a method, or None for the user's own estimator."""
+    return None if record.is_own else ALGORITHMS.get(record.origin)
+
+
 def _fault(record: MethodRecord) -> str | None:
-    if record.is_own or (algorithm := ALGORITHMS.get(record.origin)) is None:
+    if (algorithm := built_in(record)) is None:
         return None
     codes = {f"{algorithm.name} revision {n}": fault for n, fault in algorithm.faults.items()}
     return codes.get(record.code)
