@@ -62,7 +62,7 @@ def raced_methods(analysis: Analysis) -> list[str]:
     return [
         method
         for method, by_dataset in _searches(analysis).items()
-        if any(() in search.scores.values() for own in by_dataset.values() for search in own)
+        if any(search.given_up for own in by_dataset.values() for search in own)
     ]
 
 

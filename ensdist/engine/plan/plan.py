@@ -84,9 +84,10 @@ class Plan:
         datasets = count_datasets(self.n_datasets, self.unavailable)
         tuning = f", after {self.tuning_fits:,} fits for tuning" if self.tuning_fits else ""
         reused = f", of which {self.reused:,} come from the baselines" if self.reused else ""
+        stale = " besides the stale ones" if self.stale else ""
         facts = {
             "study": f"{self.name}: {count(self.n_methods, 'method')} on {datasets}",
-            "to run": f"{self.to_run:,} trials{tuning}",
+            "to run": f"{self.to_run:,} trials{stale}{tuning}",
             "done": f"{self.done:,}{reused}",
             "failed": f"{self.failed:,}",
             "stale": "\n".join([f"{self.stale:,}", *stale_lines(self.stale_reasons)]),

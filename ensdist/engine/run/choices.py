@@ -127,8 +127,8 @@ class MemberChoices:
         usable, passed_over = [], []
         for member in self._fitted[name]:
             method = self._study.methods[member]
-            scores = self._searches.of(member, place).scores
-            for position in (p for p in method.candidates if scores.get(p) != ()):  # not given up
+            given_up = self._searches.of(member, place).given_up
+            for position in (p for p in method.candidates if p not in given_up):
                 if error := self._searches.why_unusable(member, place, position, to_mix=True):
                     params = method.point(position)
                     passed_over.append(Member(method=member, params=params, passed_over=error))

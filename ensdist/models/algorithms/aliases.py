@@ -9,6 +9,8 @@ from typing import Any
 
 from ensdist.errors import InputError
 
+#: These set how much CatBoost prints, and it takes only one of them at a time.
+CATBOOST_OUTPUT = {"verbose", "silent", "logging_level", "verbose_eval"}
 #: For each algorithm, the name that ensdist uses for a parameter, and that parameter's other names.
 _ALIASES = {
     "XGB": {

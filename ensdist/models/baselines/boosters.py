@@ -13,12 +13,11 @@ from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight, compute_sample_weight
 
 from ensdist.errors import InputError, suggest
+from ensdist.models.algorithms.aliases import CATBOOST_OUTPUT
 from ensdist.models.baselines.baseline import TrainingSet
 from ensdist.models.baselines.early_stopping import BoostedClassifier, BoostedRegressor, Booster
 from ensdist.tasks import Target
 
-#: CatBoost takes only one of these at a time.
-_CATBOOST_OUTPUT = {"verbose", "silent", "logging_level", "verbose_eval"}
 #: Each of these decides how many steps CatBoost takes to work out a leaf's value.
 _CATBOOST_STEPS = {
     "leaf_estimation_iterations",
@@ -147,7 +146,7 @@ class _CatBoost(Booster):
             "max_ctr_complexity": 4,
             "random_seed": self.random_state,
         }
-        if _CATBOOST_OUTPUT.isdisjoint(params):
+        if CATBOOST_OUTPUT.isdisjoint(params):
             own["logging_level"] = "Silent"
         fixed = {"iterations": rounds, "thread_count": 1, "allow_writing_files": False}
         own |= params | fixed

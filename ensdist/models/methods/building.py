@@ -10,14 +10,13 @@ from weakref import WeakKeyDictionary
 
 from ensdist.errors import InputError
 from ensdist.models.algorithms import ALGORITHMS
-from ensdist.models.algorithms.aliases import with_main_names
+from ensdist.models.algorithms.aliases import CATBOOST_OUTPUT, with_main_names
 from ensdist.models.methods.method import Method
 from ensdist.models.user_code.fork_server import run_in_fork
 from ensdist.models.user_code.objects import unpickle
 from ensdist.models.user_code.payload import Payload
 from ensdist.models.user_code.processes import CrashError
 
-_CATBOOST_OUTPUT = {"verbose", "silent", "logging_level", "verbose_eval"}
 #: The task of each of scikit-learn's types of estimator.
 _TASK_OF_TYPE = {"classifier": "classification", "regressor": "regression"}
 
@@ -176,7 +175,7 @@ def _confine_catboost(model: Any, seed: int) -> None:
         changes["random_seed"] = seed
     if not given & {"allow_writing_files", "train_dir", "save_snapshot"}:
         changes["allow_writing_files"] = False
-    if not given & _CATBOOST_OUTPUT:
+    if not given & CATBOOST_OUTPUT:
         changes["logging_level"] = "Silent"
     model.set_params(**changes)
 

@@ -59,6 +59,11 @@ class Search(BaseModel):
             return list(product(range(shape[0]), range(shape[1])))
         return [(self.repeat, self.fold)]
 
+    @property
+    def given_up(self) -> set[int]:
+        """The candidates that fell behind on the first inner split, and so have no score."""
+        return {position for position, score in self.scores.items() if score == ()}
+
     def lacks_point(self, budgets: Collection[int], fitted: Collection[int]) -> bool:
         """Whether the leader at some budget is unknown, or neither the winner nor `fitted`."""
         if any(budget not in self.leaders for budget in budgets):
