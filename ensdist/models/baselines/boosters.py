@@ -3,6 +3,7 @@
 import inspect
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -101,7 +102,9 @@ class _LGBM(Booster):
 
     def _train(self, model: Any, rows: TrainingSet, **options: Any) -> Any:
         categories = list(self._levels) or "auto"
-        return model.fit(rows.X, rows.y, categorical_feature=categories, **options)
+        model.fit(rows.X, rows.y, categorical_feature=categories, **options)
+        self._booster = model.booster_
+        return model
 
     def _best_round(self, model: Any, train: TrainingSet, stop: TrainingSet, patience: int) -> int:
         from lightgbm.callback import EarlyStopException, early_stopping
@@ -112,18 +115,21 @@ class _LGBM(Booster):
             nonlocal best
             try:
                 watch(progress)
-            except EarlyStopException as end:  # LightGBM drops the rounds after the one it names
-                best, end.best_iteration = end.best_iteration, progress.iteration
-                raise
+            except EarlyStopException as end:
+                # Left to end the fit itself, LightGBM would drop the rounds after the best, and
+                # copy the others by way of text, which takes a tenth of the time.
+                self._booster, best = progress.model, end.best_iteration
+                raise StopIteration from None
 
         is_new = "eval_X" in inspect.signature(model.fit).parameters  # from LightGBM 4.7
         rows = {"eval_X": stop.X, "eval_y": stop.y} if is_new else {"eval_set": [(stop.X, stop.y)]}
-        self._train(model, train, callbacks=[stop_and_keep_all_rounds], **rows)
+        with suppress(StopIteration):
+            self._train(model, train, callbacks=[stop_and_keep_all_rounds], **rows)
         return best + 1
 
     def _ask(self, method: str, X: Any) -> Any:
         # The checks of LightGBM's estimator would take longer than predicting a small table.
-        said = self.model_.booster_.predict(X, num_iteration=self.n_rounds_, num_threads=1)
+        said = self._booster.predict(X, num_iteration=self.n_rounds_, num_threads=1)
         is_binary = method == "predict_proba" and said.ndim == 1
         return np.column_stack([1 - said, said]) if is_binary else said
 

@@ -2,6 +2,7 @@
 
 import warnings
 from abc import abstractmethod
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -36,10 +37,12 @@ class Scaled(Baseline):
         return {"C": self._params.get("C", 1.0)} | model.get_params()  # ridge has only its inverse
 
     def _fit(self, rows: TrainingSet) -> Pipeline:
-        scaler = StandardScaler(with_mean=not issparse(rows.X))
-        scaled = replace(rows, X=scaler.fit_transform(rows.X))
-        if rows.inner and len(rows.inner.y):
-            scaled = replace(scaled, inner=replace(rows.inner, X=scaler.transform(rows.inner.X)))
+        shared = rows.inner.cache if rows.inner else {}
+        if "scaled" not in shared:
+            shared["scaled"] = _standardised(rows)
+        scaler, X, X_unseen = shared["scaled"]
+        # The copy keeps a fit that works in place from changing the next candidate's rows.
+        scaled = replace(rows, X=deepcopy(X), inner=rows.inner and replace(rows.inner, X=X_unseen))
         with warnings.catch_warnings():  # the limit on iterations is part of the method
             warnings.simplefilter("ignore", ConvergenceWarning)
             return make_pipeline(scaler, self._fit_scaled(scaled))
@@ -47,6 +50,13 @@ class Scaled(Baseline):
     @abstractmethod
     def _fit_scaled(self, rows: TrainingSet) -> Any:
         """Fit the library's estimator on the scaled rows, and return it."""
+
+
+def _standardised(rows: TrainingSet) -> tuple[StandardScaler, Any, Any]:
+    """Fit a scaler, and scale the training rows and any rows that a fit can stop on."""
+    scaler = StandardScaler(with_mean=not issparse(rows.X))
+    X, stop = scaler.fit_transform(rows.X), rows.validation
+    return scaler, X, stop and scaler.transform(stop.X)
 
 
 class _WithScores(BaselineClassifier, Scaled):

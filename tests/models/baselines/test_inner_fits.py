@@ -11,6 +11,7 @@ from ensdist.models.baselines.baseline import InnerSplit
 from ensdist.models.baselines.boosters import HGB, LGBM, XGB, CatBoost, LGBMRegressor
 from ensdist.models.baselines.neighbours import KNN, KNNRegressor
 from ensdist.models.baselines.network import MLP
+from ensdist.models.baselines.standard import RidgeRegressor
 
 pytestmark = pytest.mark.usefixtures("one_thread")
 
@@ -65,7 +66,15 @@ def test_neighbours_share_a_search_and_equal_scikit_learns(kind, method):
         model = kind(n_neighbors=k, weights=weights, p=p, algorithm="kd_tree")
         expected = getattr(clone(model).fit(X, Y), method)(ROWS)
         assert getattr(model.fit(X, Y, inner=inner), method)(ROWS) == pytest.approx(expected, 1e-6)
-    assert len(inner.cache) == 2
+    assert len(inner.cache.keys() - {"scaled"}) == 2
+
+
+def test_candidates_share_their_scaled_rows_and_cannot_change_them():
+    inner, y = InnerSplit(X_UNSEEN, ROWS[200:, 0]), ROWS[:200, 0]
+    first = RidgeRegressor(copy_X=False).fit(X, y, inner=inner)
+    second = RidgeRegressor().fit(X, y, inner=inner)
+    assert first.model_[0] is second.model_[0]
+    assert np.array_equal(second.predict(ROWS), RidgeRegressor().fit(X, y).predict(ROWS))
 
 
 def test_tied_neighbours_do_not_depend_on_which_candidate_searched_first():
