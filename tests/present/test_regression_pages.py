@@ -69,6 +69,15 @@ def test_one_dataset_of_regression_shows_its_residuals(regression, tmp_path, und
     assert not any(absent in text for absent in ("ROC", "threshold", "alibrat"))
 
 
+def test_rmse_is_not_shown_again_beside_an_error_that_equals_it(tmp_path, capsys):
+    datasets = [quantities("prices", 1e5), quantities("lengths", 1e-3)]
+    protocol = PROTOCOL | {"tune_metric": "error"}
+    study = Study(datasets, ["Constant", NEAR], protocol=protocol)
+    show_scores(run(study, tmp_path / "s.zarr", workers=0))
+    printed = capsys.readouterr().out
+    assert "error gap" in printed and "MAE gap" in printed and "RMSE gap" not in printed
+
+
 def test_the_explorer_shows_regression_without_what_needs_classes(regression):
     watcher = Watcher(regression)
     assert "effects" not in titles(watcher.reading.results)

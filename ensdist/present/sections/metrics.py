@@ -127,6 +127,8 @@ def _applies(analysis: Analysis, metric: str, calibration: str) -> bool:
     if analysis.manifest is None or metric not in METRICS:
         return True
     tasks = {record.task for record in analysis.manifest.datasets.values()}
+    if metric == "rmse" and analysis.scores.metric == ERROR and tasks == {"regression"}:
+        return False  # It would only repeat the leading metric.
     if calibration != "none":
         tasks &= {"classification"}
     return not tasks.isdisjoint(METRICS[metric].tasks)
