@@ -92,6 +92,9 @@ class Costs:
 
     def of_search(self, dataset: str, method: str, candidates: int) -> float:
         """The expected time of scoring this many candidates in one search."""
+        algorithm = built_in(self._manifest.methods[method])
+        if algorithm and algorithm.costly_candidates:
+            candidates = min(candidates, algorithm.costly_candidates)
         per_candidate = self.fits_per_candidate(dataset)
         fits = float(candidates * per_candidate)
         if self._races(method):

@@ -27,6 +27,8 @@ class Algorithm:
     cost: float = 1.0
     #: Whether that time grows with the square of the rows.
     is_quadratic: bool = False
+    #: If its candidates share their work, the number of them that take any time to speak of.
+    costly_candidates: int | None = None
     #: Raise it whenever the algorithm gives other numbers for a seed: its trials then go stale.
     revision: int = 1
     #: What was wrong with the results of each earlier revision that had a fault.
@@ -125,7 +127,7 @@ BASELINES: tuple[Algorithm, ...] = (
     Algorithm("SVM", _standard("SVM", "SVMRegressor"), "#7B3294", "P", cost=1.5, is_quadratic=True,
               space={"C": _log(2.0**-5, 2.0**15), "gamma": _log(2.0**-15, 8.0)}),
     Algorithm("kNN", _neighbours("KNN", "KNNRegressor"), "#8C564B", "*", cost=0.4, revision=2,
-              is_quadratic=True,
+              is_quadratic=True, costly_candidates=2,  # one neighbour search for each `p`
               space={"n_neighbors": _log(1, 100), "weights": ["uniform", "distance"], "p": [1, 2]}),
     Algorithm("MLP", _networks("MLP", "MLPRegressor"), "#66A61E", "X", cost=13.0, revision=2,
               races=True,

@@ -22,6 +22,11 @@ def test_a_candidate_that_may_be_given_up_counts_for_less():
     assert 1 / 3 < added("HGB") < 1
 
 
+def test_candidates_that_share_a_neighbour_search_add_no_time():
+    one, two, twenty = (plan("kNN", candidates=n).seconds for n in (1, 2, 20))
+    assert one < two == twenty
+
+
 @pytest.mark.system
 def test_a_users_estimator_counts_as_a_booster_until_it_is_timed(tmp_path):
     before = plan(MINE)
