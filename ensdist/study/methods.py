@@ -17,7 +17,7 @@ from ensdist.study.imported import resolve_imported
 from ensdist.study.validation import at
 
 #: Raise it whenever a choice among the same fits would give other numbers.
-_CHOICE_CODE = "choice revision 1"
+_CHOICE_CODE = "choice revision 2"
 
 
 def resolve_methods(

@@ -14,7 +14,7 @@ from ensdist.engine.fit.units import Fault
 from ensdist.protocol.search.greedy import select_greedily
 from ensdist.tasks import Prediction
 from ensdist.tasks.metrics.mixtures import Values, estimate_for
-from ensdist.tasks.metrics.table import METRICS
+from ensdist.tasks.metrics.table import METRICS, reads_only_ranking
 from ensdist.tasks.scoring import Predictions
 
 
@@ -77,13 +77,31 @@ def select_ensemble(
     counts = select_greedily(arrays, loss, estimate_for(metric.name, arrays, y))
     if not any(counts):
         raise _failure(f"{metric.name} is undefined for the out-of-fold rows of every candidate.")
+    splits = [rows.searchsorted(unseen) for _, unseen in problem.inner_splits(repeat, fold)]
+    if reads_only_ranking(metric, len(problem.dataset.classes)):
+        counts = _without_constants(counts, arrays, splits)
     weights = [count / sum(counts) for count in counts]
     chosen = [each for each, weight in zip(candidates, weights, strict=True) if weight]
     shares = [weight for weight in weights if weight]
     held = task.prediction.mean([each.calibration for each in chosen], shares)
     test = task.prediction.mean([each.test for each in chosen], shares)
-    by_split = [held[rows.searchsorted(unseen)] for _, unseen in problem.inner_splits(repeat, fold)]
+    by_split = [held[split] for split in splits]
     return weights, Predictions(test, held, rows), inner_score(problem, repeat, fold, by_split)
+
+
+def _without_constants(
+    counts: list[int], predictions: Sequence[Values], splits: Sequence[Rows]
+) -> list[int]:
+    """Remove the candidates that ignore the features, unless the ensemble has no others.
+
+    They change no row's rank, so selection adds them wherever every other step would do harm.
+    They would then pull all the probabilities towards the frequencies of the classes.
+    """
+    varying = [
+        count if any(np.ptp(each[split], axis=0).any() for split in splits) else 0
+        for count, each in zip(counts, predictions, strict=True)
+    ]
+    return varying if any(varying) else counts
 
 
 def _failure(message: str) -> FaultError:

@@ -93,6 +93,15 @@ def metrics_of(tasks: Iterable[str]) -> dict[str, Metric]:
     return {name: metric for name, metric in METRICS.items() if wanted.intersection(metric.tasks)}
 
 
+def reads_only_ranking(metric: Metric, n_classes: int) -> bool:
+    """Whether a metric is known to depend only on the order of the predictions.
+
+    >>> [reads_only_ranking(METRICS[ERROR], n_classes) for n_classes in (0, 2, 3)]
+    [False, True, False]
+    """
+    return metric.reads == "ranking" or (metric.name == ERROR and n_classes == 2)
+
+
 def tuning_metric(task: str, chosen: str) -> str:
     """The metric that tunes methods on a task's datasets, given the study's `tune_metric`.
 

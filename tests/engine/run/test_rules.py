@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from sklearn.metrics import brier_score_loss, mean_squared_error
+from sklearn.dummy import DummyClassifier
+from sklearn.metrics import brier_score_loss, mean_squared_error, roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
@@ -204,6 +205,29 @@ def test_an_ensemble_is_what_a_naive_selection_gives(whole, tmp_path):
             assert stored == pytest.approx(brier_score_loss(trial.y, expected) ** 0.5)
     weights = read_choices(whole).groupby(["method", "fold"]).weight
     assert np.allclose(weights.sum(), 1) and weights.count().max() > 1
+
+
+@pytest.mark.parametrize("metric", ["auc", "error"])
+def test_a_constant_member_does_not_flatten_an_ensemble_that_is_tuned_by_auc(tmp_path, metric):
+    data, members = DATA[:-5], {"Bayes": GaussianNB(), "Constant": DummyClassifier()}
+    blend = {"name": "Blend", "ensemble_of": list(members)}
+    store = tmp_path / "s.zarr"
+    run(study([BAYES, "Constant", blend], data, protocol={"tune_metric": metric}), store)
+    assert read_choices(store).member.tolist() == ["Bayes"] * 3
+    shrinkage = []
+    for trial in read_trials(store, "d", "Blend"):
+        with_constant = naive_ensemble(
+            members.values(),
+            data,
+            inner_splits(tmp_path, data, trial.fold),
+            trial.rows,
+            lambda model, X: model.predict_proba(X)[:, 1],
+            lambda y, proba: -roc_auc_score(y, proba),
+        )
+        ours = trial.test.proba[:, 1]
+        assert roc_auc_score(trial.y, ours) == roc_auc_score(trial.y, with_constant)
+        shrinkage.append(with_constant.std() / ours.std())
+    assert min(shrinkage) < 0.8
 
 
 def test_rules_work_for_regression_and_leave_out_members_of_the_other_task(tmp_path):
