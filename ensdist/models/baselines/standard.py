@@ -41,8 +41,10 @@ class Scaled(Baseline):
         if "scaled" not in shared:
             shared["scaled"] = _standardised(rows)
         scaler, X, X_unseen = shared["scaled"]
-        # The copy keeps a fit that works in place from changing the next candidate's rows.
-        scaled = replace(rows, X=deepcopy(X), inner=rows.inner and replace(rows.inner, X=X_unseen))
+        scaled = replace(rows, X=X)
+        if rows.inner:
+            # The copy keeps a fit that works in place from changing the next candidate's rows.
+            scaled = replace(rows, X=deepcopy(X), inner=replace(rows.inner, X=X_unseen))
         with warnings.catch_warnings():  # the limit on iterations is part of the method
             warnings.simplefilter("ignore", ConvergenceWarning)
             return make_pipeline(scaler, self._fit_scaled(scaled))
