@@ -97,7 +97,7 @@ class Costs:
             candidates = min(candidates, algorithm.costly_candidates)
         per_candidate = self.fits_per_candidate(dataset)
         fits = float(candidates * per_candidate)
-        if self._races(method):
+        if algorithm and algorithm.races:
             at_risk = sum(stage_start(index) > 0 for index in range(candidates))
             fits -= at_risk * (1 - _SURVIVING_SHARE) * (per_candidate - 1)
         return fits * self._inner_seconds(dataset, method)

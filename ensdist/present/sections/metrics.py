@@ -128,7 +128,7 @@ def _applies(analysis: Analysis, metric: str, calibration: str) -> bool:
         return True
     tasks = {record.task for record in analysis.manifest.datasets.values()}
     if metric == "rmse" and analysis.scores.metric == ERROR and tasks == {"regression"}:
-        return False  # It would only repeat the leading metric.
+        return False  # Unlike AUC and log loss, it has no mean to add to the error's gap.
     if calibration != "none":
         tasks &= {"classification"}
     return not tasks.isdisjoint(METRICS[metric].tasks)
