@@ -49,7 +49,7 @@ def test_a_few_or_scattered_winners_give_no_advice():
 
 @pytest.fixture(scope="module")
 def cube(tmp_path_factory):
-    model = LogisticRegression()
+    model = LogisticRegression(C=1.0)
     methods = [
         {
             "name": "Tiny",

@@ -55,11 +55,20 @@ def final(tmp_path_factory):
     return make
 
 
+class BayesWithScores(GaussianNB):
+    """Gives its probability as a score, since scikit-learn 1.10 would calibrate its logit."""
+
+    predict_proba = None
+
+    def decision_function(self, X):
+        return super().predict_proba(X)[:, 1]
+
+
 def test_platts_calibration_is_scikit_learns_on_the_same_inner_splits(final):
     model = pickle.loads(pickle.dumps(final("icu", "NB", calibration="platt")))
     ill, splits = (OUTCOME == "ill").astype(int), resolve_study(final.study).splits("icu")
     cv = splits.final_inner(ill, 3, derive_seed(0, "icu", "inner"))
-    theirs = CalibratedClassifierCV(GaussianNB(), cv=cv, ensemble=False).fit(ROWS, ill)
+    theirs = CalibratedClassifierCV(BayesWithScores(), cv=cv, ensemble=False).fit(ROWS, ill)
     ours = model.predict_proba(final.folder / "icu.csv")[:, model.positive_column_]
     assert ours == pytest.approx(theirs.predict_proba(ROWS)[:, 1], abs=1e-4)
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -150,7 +151,10 @@ def test_an_old_study_is_told_the_line_that_continues_its_store(command, tmp_pat
 
     study.write_text(text.replace("protocol = {", f"protocol = {{ {line},"))
     plan = make_plan(study, store)
-    assert (plan.to_run, plan.stale, plan.unstated) == (0, 0, [])
+    assert plan.unstated == []
+    if read_manifest(store).versions["scikit-learn"] != version("scikit-learn"):
+        pytest.skip("another scikit-learn makes the results of its estimators stale")
+    assert (plan.to_run, plan.stale) == (0, 0)
     cube = run(study, store)
     xr.testing.assert_equal(results(cube), scores)
     assert cube.attrs["metric"] == "acc"
