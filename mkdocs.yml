@@ -61,6 +61,7 @@ nav:
           - splits.md
       - Bring your methods:
           - own-methods.md
+          - league.md
           - other-programs.md
           - regression.md
           - tuning.md

@@ -1,34 +1,29 @@
-"""Our errors beside those that TabArena and OpenML-CTR23 published.
+"""The errors of `tabular-results` beside those that TabArena and OpenML-CTR23 published.
 
-    python -m benchmarks.published_errors FOLDER OUT
-    python -m benchmarks.published_errors FOLDER --store STORE
+    python -m benchmarks.published_errors FOLDER [--trace OUT]
 
 FOLDER holds `tabarena_lite_results_per_split.csv` and `ctr23_results.csv`, which
 docs/published-errors.md says where to find.
 
-The first form runs three methods on the regression datasets. The stores are kept in OUT, so a
-second run only prints. Where a gap is large, the dataset is run again with the other benchmark's
-settings. The second form fits nothing, and compares every method of a store that has a counterpart.
+With `--trace`, a dataset with a large gap is run again with the benchmark's data and splits, and
+then with the benchmark's kind of model. The stores are kept in OUT, so a second run only prints.
 """
 
 import argparse
+import tomllib
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import Ridge
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import QuantileTransformer, StandardScaler
 
 import ensdist
+from benchmarks.published_models import MODELS
 from ensdist.data import DatasetSpec, load
-from ensdist.data.sources.catalog import CATALOG, NAMED_SETS
+from ensdist.data.sources.catalog import CATALOG
 from ensdist.store import read_manifest
+from ensdist.store.files.location import SHIPPED_FOLDER
 
-#: Our name for each dataset, and theirs. TabArena takes the logarithm of California's target.
+#: Our name for each dataset, and theirs.
 TABARENA = {
     "bank-marketing": "bank-marketing",
     "coupon": "in_vehicle_coupon_recommendation",
@@ -36,7 +31,7 @@ TABARENA = {
     "online-shoppers": "online_shoppers_intention",
     "polish-bankruptcy": "polish_companies_bankruptcy",
     "airfoil": "airfoil_self_noise",
-    "california-log": "houses",
+    "california": "houses",
     "concrete": "concrete_compressive_strength",
     "diamonds": "diamonds",
     "insurance": "healthcare_insurance_expenses",
@@ -67,8 +62,8 @@ TABARENA_FAMILIES = {
     "Linear": "LR",
 }
 TABARENA_VARIANTS = {" (default)": "default", "": "tuned", " (ensembled)": "tuned + ensemble"}
-#: For each benchmark, the methods of a store and their nearest counterparts.
-OF_STORE = {
+#: For each benchmark, our methods and their nearest counterparts.
+COUNTERPARTS = {
     "TabArena": {
         f"{ours}{suffix}": f"{theirs} ({variant})"
         for ours, theirs in TABARENA_FAMILIES.items()
@@ -77,99 +72,92 @@ OF_STORE = {
     | {"RF": "RF (default)"},
     "CTR23": {"XGB": "xgboost", "Linear": "cv_glmnet", "RF": "ranger"},
 }
-#: The same for `METHODS`, which this script runs itself.
-OF_RUN = {
-    "TabArena": {"RF": "RF (default)", "LGBM": "GBM (default)", "Linear": "LR (default)"},
-    "CTR23": {"RF": "ranger", "LGBM": "xgboost", "Linear": "cv_glmnet"},
-}
-METHODS = ["RF", {"name": "LGBM", "method": "LGBM", "tune": {}}, "Linear"]
-PROTOCOL = {"repeats": 1, "folds": 3, "trees": 100}
+PROTOCOL = tomllib.loads((SHIPPED_FOLDER / "tabular-results.toml").read_text())["protocol"]
 LARGE_GAP = 0.15
+#: TabArena takes the logarithm of this target, so only another run can be compared with it.
+LOGARITHMIC = ("TabArena", "california")
+#: A larger table is run again without tuning, to save time.
+MAX_ROWS_TO_TUNE = 2000
+#: The gaps that a difference between the models may explain, each with a model that tests it.
+SUSPECTS = [
+    ("TabArena", "airfoil", "RF", "forest with all features"),
+    ("TabArena", "concrete", "Linear (default)", "ridge, normalised"),
+    ("TabArena", "concrete", "kNN", "5 neighbours, normalised"),
+    ("TabArena", "airfoil", "MLP (default)", "four layers, normalised"),
+    ("TabArena", "concrete", "MLP (default)", "four layers, normalised"),
+    ("TabArena", "protein", "MLP (default)", "four layers"),
+    ("TabArena", "diamonds", "Linear (default)", "ridge, normalised"),
+    ("CTR23", "diamonds", "Linear", "ridge with glmnet's penalty"),
+    ("TabArena", "credit-default", "kNN (default)", "20 neighbours, weighted"),
+    ("TabArena", "online-shoppers", "kNN (default)", "20 neighbours, weighted"),
+    ("TabArena", "online-shoppers", "kNN", "100 neighbours, normalised, no categories"),
+    ("TabArena", "online-shoppers", "Linear (ensembled)", "logistic, normalised"),
+    ("TabArena", "online-shoppers", "MLP (default)", "network, normalised"),
+    ("TabArena", "polish-bankruptcy", "kNN (default)", "20 neighbours, weighted"),
+    ("TabArena", "polish-bankruptcy", "Linear (default)", "logistic, normalised"),
+    ("TabArena", "polish-bankruptcy", "MLP (default)", "network, normalised"),
+    ("TabArena", "polish-bankruptcy", "MLP", "network, normalised, missing cells marked"),
+]
 
 
-class QuantileRidge(RegressorMixin, BaseEstimator):
-    """Ridge as TabArena runs it: skewed numeric features are first made normal by their ranks."""
+def published(folder: Path) -> pd.DataFrame:
+    """The published errors, by benchmark and by our names for the datasets and the methods.
 
-    def fit(self, X, y):
-        frame = pd.DataFrame(X)
-        skewed = np.flatnonzero((frame.skew().abs() > 0.99) & (frame.nunique() > 2))
-        to_normal = QuantileTransformer(n_quantiles=min(1000, len(y)), output_distribution="normal")
-        scaling = make_column_transformer((to_normal, skewed), remainder=StandardScaler())
-        self.model_ = make_pipeline(scaling, Ridge()).fit(X, y)
-        return self
-
-    def predict(self, X):
-        return self.model_.predict(X)
-
-
-class PenalisedRidge(RegressorMixin, BaseEstimator):
-    """Ridge with a penalty of n / 10 times the target's largest correlation with a feature.
-
-    That is the weakest penalty on glmnet's default path for ridge regression.
+    TabArena also gives its `validation` error, from cross-validation within its training rows.
     """
-
-    def fit(self, X, y):
-        largest = pd.DataFrame(X).corrwith(pd.Series(y)).abs().max()
-        self.model_ = make_pipeline(StandardScaler(), Ridge(len(y) * largest / 10)).fit(X, y)
-        return self
-
-    def predict(self, X):
-        return self.model_.predict(X)
-
-
-#: For each benchmark and each of our methods, the nearest that we can run to what it ran.
-THEIR_WAY = {
-    ("TabArena", "RF"): {"estimator": RandomForestRegressor(100)},
-    ("TabArena", "LGBM"): {"method": "LGBM", "tune": {}},
-    ("TabArena", "Linear"): {"estimator": QuantileRidge()},
-    ("CTR23", "RF"): {
-        "estimator": RandomForestRegressor(100, max_features="sqrt", min_samples_split=6)
-    },
-    ("CTR23", "LGBM"): {"method": "XGB"},
-    ("CTR23", "Linear"): {"estimator": PenalisedRidge()},
-}
-
-
-def entry(name: str) -> dict:
-    """A dataset as the two benchmarks use it: split row by row, without groups."""
-    if name != "california-log":
-        return {"name": name, "groups": False}
-    california = load(DatasetSpec(name="california"))
-    return {"name": name, "data": california.frame(), "y": np.log(california.y), "groups": False}
-
-
-def errors(entries: list[dict], methods: list, store: Path, **protocol) -> pd.DataFrame:
-    """The mean RMSE over the folds, with a row for each dataset and a column for each method."""
-    study = ensdist.Study(entries, methods, protocol=PROTOCOL | protocol)
-    cube = ensdist.run(study, store, workers=0)
-    return ensdist.stats.select_scores(cube, metric="rmse").means
-
-
-def published(folder: Path, counterparts: dict[str, dict[str, str]]) -> dict[str, pd.DataFrame]:
-    """Each benchmark's errors, under our names for the datasets and the methods."""
     arena = pd.read_csv(folder / "tabarena_lite_results_per_split.csv").query("~imputed")
-    arena = arena.pivot_table(values="metric_error", index="dataset", columns="method")
-    ctr23 = pd.read_csv(folder / "ctr23_results.csv")
-    ctr23 = ctr23.pivot_table(values="rmse", index="task_id", columns="learner_id")
-    tables = {}
-    for title, table, names in [("TabArena", arena, TABARENA), ("CTR23", ctr23, CTR23)]:
-        methods = counterparts[title]
-        values = table.loc[list(names.values()), list(methods.values())].to_numpy()
-        tables[title] = pd.DataFrame(values, list(names), list(methods))
-    return tables
+    arena = arena.set_index(["dataset", "method"])
+    arena = arena.rename(columns={"metric_error": "theirs", "metric_error_val": "validation"})
+    ctr23 = pd.read_csv(folder / "ctr23_results.csv").set_index(["task_id", "learner_id"])
+    ctr23 = ctr23.rename(columns={"rmse": "theirs"}).assign(validation=np.nan)
+    rows = {
+        (benchmark, name, method): table.loc[(their_name, their_method), ["theirs", "validation"]]
+        for benchmark, table, names in [("TabArena", arena, TABARENA), ("CTR23", ctr23, CTR23)]
+        for name, their_name in names.items()
+        for method, their_method in COUNTERPARTS[benchmark].items()
+    }
+    index = pd.MultiIndex.from_tuples(rows, names=["benchmark", "dataset", "method"])
+    return pd.DataFrame(list(rows.values()), index, dtype=float)
 
 
-def their_way(benchmark: str, name: str, method: str, out: Path) -> float:
-    """The error with the benchmark's kind of model. CTR23 has 10 folds for up to 10,000 rows."""
+def errors(store: Path | str) -> pd.DataFrame:
+    """The mean error over the folds, with a row for each dataset and a column for each method."""
+    return ensdist.stats.select_scores(ensdist.open_cube(store), metric="error").means
+
+
+def their_data(benchmark: str, name: str) -> dict:
+    """A dataset as a benchmark uses it. Both split row by row, without groups."""
+    entry = {"name": name, "groups": False}
+    if (benchmark, name) == LOGARITHMIC:
+        data = load(DatasetSpec(name=name))
+        entry |= {"name": "california-log", "data": data.frame(), "y": np.log(data.y)}
+    return entry
+
+
+def run_their_way(benchmark: str, name: str, methods: list, store: Path) -> pd.Series:
+    """Each method's error on a benchmark's data, with as many folds as the benchmark has."""
     has_ten_folds = benchmark == "CTR23" and CATALOG[name].shape[0] <= 10_000
-    found = errors(
-        [entry(name)],
-        [{"name": "Theirs", **THEIR_WAY[benchmark, method]}],
-        out / f"{benchmark}-{name}-{method}.zarr",
-        folds=10 if has_ten_folds else 3,
-        candidates=6,
-    )
-    return found.to_numpy().item()
+    protocol = PROTOCOL | {"folds": 10 if has_ten_folds else 3, "budgets": []}
+    if benchmark == "CTR23" or not any(isinstance(method, str) for method in methods):
+        protocol["variants"] = []
+    study = ensdist.Study([their_data(benchmark, name)], methods, protocol=protocol)
+    ensdist.run(study, store, workers=0, rerun_stale=True)
+    return errors(store).iloc[0]
+
+
+def methods_to_repeat(benchmark: str, name: str) -> list:
+    if benchmark == "CTR23":
+        return list(COUNTERPARTS[benchmark])
+    if CATALOG[name].shape[0] <= MAX_ROWS_TO_TUNE:
+        return [*TABARENA_FAMILIES, "RF"]
+    untuned = [
+        {"name": f"{each} (default)", "method": each, "tune": {}} for each in TABARENA_FAMILIES
+    ]
+    return [*untuned, {"method": "RF"}]
+
+
+def is_large(table: pd.DataFrame) -> pd.Series:
+    return (table.ours / table.theirs - 1).abs() > LARGE_GAP
 
 
 def figure(error: float) -> str:
@@ -186,72 +174,68 @@ def print_table(titles: list[str], rows: list[list[str]]) -> None:
     print(flush=True)
 
 
-def print_errors(title: str, ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
+def print_errors(table: pd.DataFrame) -> None:
+    """Print a table for each benchmark and variant, and then the large gaps."""
+    cells = pd.Series(map(beside, table.ours, table.theirs), table.index)
+    variants = table.index.get_level_values("method").str.partition(" ").get_level_values(2)
+    for (benchmark, _), part in cells.groupby(["benchmark", variants], sort=False):
+        names, methods = part.index.unique("dataset"), part.index.unique("method")
+        wide = part[benchmark].unstack().loc[names, methods].fillna("")
+        print_table([benchmark, *wide.columns], wide.reset_index().to_numpy().tolist())
+    large = table[is_large(table)]
+    print(f"Of {len(table)} comparisons, {len(large)} differ by more than {LARGE_GAP:.0%}.\n")
     rows = [
-        [name, *(beside(ours.loc[name, method], error) for method, error in row.items())]
-        for name, row in theirs.iterrows()
+        [*key, cells[key], "" if np.isnan(row.validation) else beside(row.ours, row.validation)]
+        for key, row in large.iterrows()
     ]
-    print_table([title, *theirs.columns], rows)
+    print_table(
+        ["Benchmark", "Dataset", "Method", "Ours / theirs", "Ours / their validation"], rows
+    )
 
 
-def compare_store(folder: Path, store: str) -> None:
-    """Print a table for each method with its variants, the median gaps, and the large gaps."""
-    ours = ensdist.stats.select_scores(ensdist.open_cube(store), metric="error").means
-    records, large, n_compared = read_manifest(store).datasets, [], 0
-    for benchmark, everything in published(folder, OF_STORE).items():
-        theirs = everything.loc[
-            everything.index.isin(ours.index), everything.columns.isin(ours.columns)
-        ]
-        if theirs.empty:
-            continue
-        families = theirs.columns.str.partition(" ").get_level_values(0)
-        for family in families.unique():
-            print_errors(benchmark, ours, theirs.loc[:, families == family])
-        gaps = ours.loc[theirs.index, theirs.columns] / theirs - 1
-        medians = [[method, f"{gap:+.0%}"] for method, gap in gaps.median().items()]
-        print_table([benchmark, "Median gap"], medians)
-        n_compared += gaps.count().sum()
-        for (name, method), gap in gaps.stack().items():
-            if abs(gap) > LARGE_GAP:
-                groups = (CATALOG[name].subject or "copies") if records[name].grouped else ""
-                pair = beside(ours.loc[name, method], theirs.loc[name, method])
-                large.append([benchmark, name, method, pair, groups])
-    print(f"Of {n_compared} comparisons, {len(large)} differ by more than {LARGE_GAP:.0%}.\n")
-    print_table(["Benchmark", "Dataset", "Method", "Ours / theirs", "Our groups"], large)
+def with_errors(theirs: pd.DataFrame, ours: dict[tuple[str, str], pd.Series]) -> pd.DataFrame:
+    """Add our errors, which are by benchmark and dataset, and keep the rows that have both."""
+    found = pd.concat(ours, names=theirs.index.names)
+    return theirs.assign(ours=found.reindex(theirs.index)).dropna(subset="ours")
 
 
-def run_and_compare(folder: Path, out: Path) -> None:
-    names = sorted({*TABARENA, *CTR23}.difference(NAMED_SETS["large"]))
-    ours = errors([entry(name) for name in names], METHODS, out / "row-by-row.zarr")
-    large = []
-    for benchmark, everything in published(folder, OF_RUN).items():
-        theirs = everything.filter(names, axis=0)
-        print_errors(benchmark, ours, theirs)
-        for (name, method), error in theirs.stack().items():
-            if abs(ours.loc[name, method] / error - 1) > LARGE_GAP:
-                large.append((benchmark, name, method, error))
+def trace(theirs: pd.DataFrame, league: pd.DataFrame, store: str, out: Path) -> None:
+    records = read_manifest(store).datasets
+    with_gaps = league[is_large(league)].index.droplevel("method").unique()
+    differing = [pair for pair in with_gaps if records[pair[1]].grouped]
+    again = {
+        (benchmark, name): run_their_way(
+            benchmark, name, methods_to_repeat(benchmark, name), out / f"{benchmark}-{name}.zarr"
+        )
+        for benchmark, name in [*differing, LOGARITHMIC]
+    }
+    print("With their data and splits:\n")
+    print_errors(with_errors(theirs, again))
 
     rows = []
-    for benchmark, name, method, error in large:
-        again = their_way(benchmark, name, method, out)
-        gap = f"{ours.loc[name, method] / error - 1:+.0%}"
-        rows.append([benchmark, name, method, gap, beside(again, error)])
-    print_table(["Benchmark", "Dataset", "Method", "Gap", "Run their way"], rows)
+    for benchmark, name, method, model in SUSPECTS:
+        entry = {"name": "Theirs", **MODELS[model]}
+        error = run_their_way(benchmark, name, [entry], out / f"{name}, {model}.zarr").item()
+        rows.append([name, method, model, beside(error, theirs.theirs[benchmark, name, method])])
+    print_table(["Dataset", "Method", "Model", "This model / theirs"], rows)
 
-    grouped = [name for name in CTR23 if CATALOG[name].subject or CATALOG[name].has_copies]
-    with_groups = errors([{"name": name} for name in grouped], ["RF"], out / "grouped.zarr")
-    rows = [[name, beside(with_groups.loc[name, "RF"], ours.loc[name, "RF"])] for name in grouped]
-    print_table(["Dataset", "RF with groups / row by row"], rows)
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--store", default="tabular-results", help="another run of its study")
+    parser.add_argument("--trace", type=Path, metavar="OUT")
+    args = parser.parse_args()
+    theirs, ours = published(args.folder), errors(args.store)
+    shared = theirs.index.droplevel("method").unique().drop([LOGARITHMIC])
+    league = with_errors(
+        theirs, {pair: ours.loc[pair[1]] for pair in shared if pair[1] in ours.index}
+    )
+    print_errors(league)
+    if args.trace:
+        args.trace.mkdir(parents=True, exist_ok=True)
+        trace(theirs, league, args.store, args.trace)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("folder", type=Path)
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("out", nargs="?", type=Path)
-    source.add_argument("--store")
-    args = parser.parse_args()
-    if args.store:
-        compare_store(args.folder, args.store)
-    else:
-        run_and_compare(args.folder, args.out)
+    main()

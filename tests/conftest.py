@@ -54,6 +54,13 @@ def shared():
     return folder
 
 
+@pytest.fixture
+def mirror(shared, monkeypatch):
+    """Serve the catalog's files without a network."""
+    folders = [str(shared / "data" / name) for name in ("paper", "uci", "large", "regression")]
+    monkeypatch.setenv("ENSDIST_MIRROR", os.pathsep.join(folders))
+
+
 def require(present, what):
     """Skip a test that lacks something on this machine. In CI, that is a failure."""
     if present:

@@ -14,12 +14,15 @@ SHOWN = {
     "2-from-one-dataset-to-a-decision": "<th>refer</th>",
     "3-read-the-paper-results": "ranks first of 20 methods",
     "4-slice-the-cube": "ranks first of 6 methods by area under the ROC curve",
+    "5-join-the-league": "<th>Blend</th>",
 }
 
 
 @pytest.mark.system
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_notebook_runs(path, tmp_path, monkeypatch):
+def test_notebook_runs(path, tmp_path, monkeypatch, request):
+    if "league" in path.stem:
+        request.getfixturevalue("mirror")
     notebook = nbformat.read(path, as_version=4)
     nbformat.validate(notebook)
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]

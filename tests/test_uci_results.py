@@ -34,11 +34,6 @@ def cube():
     return ensdist.open_cube(STORE)
 
 
-@pytest.fixture
-def mirror(shared, monkeypatch):
-    monkeypatch.setenv("ENSDIST_MIRROR", f"{shared / 'data' / 'paper'}:{shared / 'data' / 'uci'}")
-
-
 def test_they_are_complete_and_small(cube):
     assert set(cube.dataset.values) == {*NAMED_SETS["uci"], *NAMED_SETS["paper"]} - {"smk-can"}
     assert int((cube.status == Status.DONE).sum()) == 50 * 26 * 10

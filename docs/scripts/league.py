@@ -12,7 +12,9 @@ import tomllib
 from pathlib import Path
 
 import ensdist
-from ensdist.data.sources.catalog import CATALOG, NAMED_SETS
+from ensdist.data import DatasetSpec
+from ensdist.data.expansion import expand
+from ensdist.data.sources.catalog import CATALOG
 from ensdist.store.files.location import SHIPPED_FOLDER
 from ensdist.store.write.merging import pack
 
@@ -25,7 +27,11 @@ PARTS = Path(__file__).parent / "parts"
 def studies_by_dataset(file: Path) -> dict[str, ensdist.Study]:
     """Split a study of named sets and catalog datasets into one study for each dataset."""
     table = tomllib.loads(file.read_text()) | {"name": file.stem}
-    names = [name for entry in table.pop("datasets") for name in NAMED_SETS.get(entry, [entry])]
+    entries = [
+        DatasetSpec(**entry) if isinstance(entry, dict) else entry
+        for entry in table.pop("datasets")
+    ]
+    names = [str(spec.name) for entry in entries for spec in expand(entry, file.parent)]
     return {name: ensdist.Study([name], **table) for name in names}
 
 

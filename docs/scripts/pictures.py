@@ -1,6 +1,7 @@
 """Remake the manual's screenshots from real output: python docs/scripts/pictures.py
 
-It needs Chromium and the extra `test`, and takes about a minute. Look at the pictures afterwards.
+It needs Chromium and the extra `test`, downloads the league's datasets for regression, and takes
+about two minutes. Look at the pictures afterwards.
 """
 
 import re
@@ -16,7 +17,6 @@ from playwright.sync_api import Page, sync_playwright
 import ensdist
 
 DOCS = Path(__file__).resolve().parents[1]
-METHODS = ["RotET", "RF", "XGB", "LGBM", "SVM", "LogReg", "kNN"]
 BLOCK = re.compile(r"^```(\w+)(?: file=(\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -28,6 +28,15 @@ def tutorial_report(folder: Path) -> Path:
     for _, name, text in blocks:
         if name:
             (folder / name).write_text(text, encoding="utf-8")
+    cube = ensdist.run(folder / "study.toml", folder / "study.zarr", workers=0)
+    return ensdist.write_report(cube, folder / "out")
+
+
+def readme_report(folder: Path) -> Path:
+    """Run the README's first study, and return its report."""
+    _, _, study = BLOCK.findall((DOCS.parent / "README.md").read_text(encoding="utf-8"))[0]
+    folder.mkdir()
+    (folder / "study.toml").write_text(study, encoding="utf-8")
     cube = ensdist.run(folder / "study.toml", folder / "study.zarr", workers=0)
     return ensdist.write_report(cube, folder / "out")
 
@@ -63,7 +72,7 @@ def shoot_explorer(page: Page) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         tutorial = tutorial_report(Path(scratch))
-        shipped = ensdist.write_report("uci-results", Path(scratch, "shipped"), methods=METHODS)
+        league = readme_report(Path(scratch, "league"))
         shrink(tutorial.parent / "figures/roc.png", "images/tutorial-roc.png")
 
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
@@ -71,7 +80,7 @@ def main() -> None:
         page.set_default_timeout(120_000)
         page.goto(tutorial.as_uri())
         shoot(page, "images/tutorial-report.png", "figure img")
-        page.goto(shipped.as_uri())
+        page.goto(league.as_uri())
         shoot(page, "images/findings.png", "figure img", left=240)
         shoot_explorer(page)
 

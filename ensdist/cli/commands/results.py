@@ -76,7 +76,7 @@ def explore(
 ) -> None:
     """Explore a store in the browser, also while its study runs.
 
-    STORE is a folder, an s3:// address, uci-results or paper-results. It is only read.
+    STORE is a folder, an s3:// address or a shipped store like tabular-results. It is only read.
     To ask for a token of your own choice, even on loopback, set ENSDIST_EXPLORER_TOKEN.
     """
     from ensdist.present.explorer.server import serve

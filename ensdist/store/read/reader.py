@@ -43,7 +43,8 @@ def open_cube(store: StoreLike) -> xr.Dataset:
     Parameters
     ----------
     store
-        A folder, a zip file, an `s3://` address, or a shipped one: "uci-results", "paper-results".
+        A folder, a zip file, an `s3://` address, or a shipped one: "tabular-results",
+        "uci-results" or "paper-results".
 
     Returns
     -------
