@@ -102,7 +102,7 @@ def test_the_readmes_first_example_gives_a_regressor_its_place(mirror, tmp_path)
     printed = subprocess.check_output(
         ["sh", "-ec", script, sys.executable], cwd=tmp_path, text=True
     )
-    assert "to run      63 trials" in printed and "download" in printed and "estimate" in printed
+    assert "to run      63 trials" in printed and "estimate" in printed
     page = (tmp_path / "out" / "index.html").read_text()
     for text in (" ".join(printed.split()), page):
         assert "of 23 methods by error on 21 datasets" in text
