@@ -26,8 +26,7 @@ budgets = [1]
 """
 
 
-def test_parts_are_made_once_and_join_into_the_whole(shared, monkeypatch, tmp_path):
-    monkeypatch.setenv("ENSDIST_MIRROR", f"{shared}/data/uci:{shared}/data/regression")
+def test_parts_are_made_once_and_join_into_the_whole(mirror, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "docs" / "scripts")
     ship = importlib.import_module("ship")
     study, parts, joined = tmp_path / "small.toml", tmp_path / "parts", tmp_path / "joined.zip"

@@ -20,6 +20,11 @@ DOCS = Path(__file__).resolve().parents[1]
 BLOCK = re.compile(r"^```(\w+)(?: file=(\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
+def run_and_report(folder: Path) -> Path:
+    cube = ensdist.run(folder / "study.toml", folder / "study.zarr", workers=0)
+    return ensdist.write_report(cube, folder / "out")
+
+
 def tutorial_report(folder: Path) -> Path:
     """Write the tutorial's data and files, run its study, and return its report."""
     blocks = BLOCK.findall((DOCS / "tutorial.md").read_text(encoding="utf-8"))
@@ -28,8 +33,7 @@ def tutorial_report(folder: Path) -> Path:
     for _, name, text in blocks:
         if name:
             (folder / name).write_text(text, encoding="utf-8")
-    cube = ensdist.run(folder / "study.toml", folder / "study.zarr", workers=0)
-    return ensdist.write_report(cube, folder / "out")
+    return run_and_report(folder)
 
 
 def readme_report(folder: Path) -> Path:
@@ -37,8 +41,7 @@ def readme_report(folder: Path) -> Path:
     _, _, study = BLOCK.findall((DOCS.parent / "README.md").read_text(encoding="utf-8"))[0]
     folder.mkdir()
     (folder / "study.toml").write_text(study, encoding="utf-8")
-    cube = ensdist.run(folder / "study.toml", folder / "study.zarr", workers=0)
-    return ensdist.write_report(cube, folder / "out")
+    return run_and_report(folder)
 
 
 def shoot(page: Page, name: str, last: str, left: float = 0) -> None:

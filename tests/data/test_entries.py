@@ -81,7 +81,7 @@ def test_files_of_a_folder_share_its_options_and_the_skipped_are_named(folder, c
             DatasetSpec(path="data", test="data/a.arff"),
             "3 files, and `test` can belong to only one",
         ),
-        ("a" * 300, "File name too long|has no dataset"),  # the second from Python 3.14
+        ("a" * 300, "File name too long" if sys.version_info < (3, 14) else "has no dataset"),
         ("openml:iris", "Give its number"),
         ("https://example.org/a.csv", "Download the file"),
     ],

@@ -98,7 +98,7 @@ def _without_constants(
     They would then pull all the probabilities towards the frequencies of the classes.
     """
     varying = [
-        count if any(np.ptp(each[split], axis=0).any() for split in splits) else 0
+        count if count and any(np.ptp(each[split], axis=0).any() for split in splits) else 0
         for count, each in zip(counts, predictions, strict=True)
     ]
     return varying if any(varying) else counts
