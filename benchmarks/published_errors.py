@@ -134,26 +134,27 @@ def their_data(benchmark: str, name: str) -> dict:
     return entry
 
 
-def run_their_way(benchmark: str, name: str, methods: list, store: Path) -> pd.Series:
+def run_their_way(
+    benchmark: str, name: str, methods: list, variants: list[str], store: Path
+) -> pd.Series:
     """Each method's error on a benchmark's data, with as many folds as the benchmark has."""
     has_ten_folds = benchmark == "CTR23" and CATALOG[name].shape[0] <= 10_000
-    protocol = PROTOCOL | {"folds": 10 if has_ten_folds else 3, "budgets": []}
-    if benchmark == "CTR23" or not any(isinstance(method, str) for method in methods):
-        protocol["variants"] = []
+    protocol = PROTOCOL | {"folds": 10 if has_ten_folds else 3, "variants": variants, "budgets": []}
     study = ensdist.Study([their_data(benchmark, name)], methods, protocol=protocol)
     ensdist.run(study, store, workers=0, rerun_stale=True)
     return errors(store).iloc[0]
 
 
-def methods_to_repeat(benchmark: str, name: str) -> list:
+def methods_to_repeat(benchmark: str, name: str) -> tuple[list, list[str]]:
+    """The methods to run again on a dataset, and the variants to make of those that are tuned."""
     if benchmark == "CTR23":
-        return list(COUNTERPARTS[benchmark])
+        return list(COUNTERPARTS[benchmark]), []
     if CATALOG[name].shape[0] <= MAX_ROWS_TO_TUNE:
-        return [*TABARENA_FAMILIES, "RF"]
+        return [*TABARENA_FAMILIES, "RF"], PROTOCOL["variants"]
     untuned = [
         {"name": f"{each} (default)", "method": each, "tune": {}} for each in TABARENA_FAMILIES
     ]
-    return [*untuned, {"method": "RF"}]
+    return [*untuned, "RF"], []
 
 
 def is_large(table: pd.DataFrame) -> pd.Series:
@@ -205,7 +206,7 @@ def trace(theirs: pd.DataFrame, league: pd.DataFrame, store: str, out: Path) -> 
     differing = [pair for pair in with_gaps if records[pair[1]].grouped]
     again = {
         (benchmark, name): run_their_way(
-            benchmark, name, methods_to_repeat(benchmark, name), out / f"{benchmark}-{name}.zarr"
+            benchmark, name, *methods_to_repeat(benchmark, name), out / f"{benchmark}-{name}.zarr"
         )
         for benchmark, name in [*differing, LOGARITHMIC]
     }
@@ -215,7 +216,7 @@ def trace(theirs: pd.DataFrame, league: pd.DataFrame, store: str, out: Path) -> 
     rows = []
     for benchmark, name, method, model in SUSPECTS:
         entry = {"name": "Theirs", **MODELS[model]}
-        error = run_their_way(benchmark, name, [entry], out / f"{name}, {model}.zarr").item()
+        error = run_their_way(benchmark, name, [entry], [], out / f"{name}, {model}.zarr").item()
         rows.append([name, method, model, beside(error, theirs.theirs[benchmark, name, method])])
     print_table(["Dataset", "Method", "Model", "This model / theirs"], rows)
 

@@ -62,8 +62,7 @@ def test_a_run_with_a_third_calibration_is_shown_beside_table_2(cube, capsys):
 # Missing cells, categories with the filter, sparse counts, and more features than rows.
 @pytest.mark.parametrize("name", ["cleve", "promoters", "relathe", "colon"])
 @pytest.mark.system
-def test_trials_recompute(cube, shared, monkeypatch, tmp_path, name):
-    monkeypatch.setenv("ENSDIST_MIRROR", str(shared / "data" / "paper"))
+def test_trials_recompute(cube, mirror, tmp_path, name):
     stored = read_manifest("paper-results")
     study = resolve_study(Study([name], protocol=stored.protocol))
     work = plan_work(study, tmp_path / "new.zarr")
@@ -89,8 +88,7 @@ def test_trials_recompute(cube, shared, monkeypatch, tmp_path, name):
 
 
 @pytest.mark.system
-def test_they_are_what_the_preset_asks_for(shared, monkeypatch):
-    monkeypatch.setenv("ENSDIST_MIRROR", str(shared / "data" / "paper"))
+def test_they_are_what_the_preset_asks_for(mirror):
     plan = ensdist.make_plan("paper", "paper-results", skip_unavailable=True)
     assert (plan.to_run, plan.stale, plan.done, plan.unstated) == (0, 0, 18_000, [])
 

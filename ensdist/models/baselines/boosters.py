@@ -103,7 +103,7 @@ class _LGBM(Booster):
     def _train(self, model: Any, rows: TrainingSet, **options: Any) -> Any:
         categories = list(self._levels) or "auto"
         model.fit(rows.X, rows.y, categorical_feature=categories, **options)
-        self._booster = model.booster_
+        self._booster = model.booster_  # A fit that `_best_round` ends has no `booster_`.
         return model
 
     def _best_round(self, model: Any, train: TrainingSet, stop: TrainingSet, patience: int) -> int:
