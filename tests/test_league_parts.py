@@ -8,6 +8,8 @@ import pytest
 import xarray as xr
 
 import ensdist
+from ensdist.cube import Status
+from ensdist.engine.run.write_buffer import WriteBuffer
 from tests.engine.run.conftest import files, results, run
 
 pytestmark = pytest.mark.system
@@ -26,9 +28,13 @@ budgets = [1]
 """
 
 
-def test_parts_are_made_once_and_join_into_the_whole(mirror, monkeypatch, tmp_path):
+@pytest.fixture
+def ship(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "docs" / "scripts")
-    ship = importlib.import_module("ship")
+    return importlib.import_module("ship")
+
+
+def test_parts_are_made_once_and_join_into_the_whole(ship, mirror, monkeypatch, tmp_path):
     study, parts, joined = tmp_path / "small.toml", tmp_path / "parts", tmp_path / "joined.zip"
     study.write_text(STUDY)
 
@@ -58,3 +64,33 @@ def test_parts_are_made_once_and_join_into_the_whole(mirror, monkeypatch, tmp_pa
     study.write_text(STUDY.replace("candidates = 2", "candidates = 3"))
     with pytest.raises(SystemExit, match=r"qsar-aquatic, iris-uci\.$"):
         ship.parts_of(study, parts)
+
+
+@pytest.mark.parametrize("n_trials", [2, 5, 8])
+def test_a_stopped_dataset_goes_on_from_its_part(ship, mirror, monkeypatch, tmp_path, n_trials):
+    file, part = tmp_path / "small.toml", tmp_path / "part.zip"
+    file.write_text(STUDY + 'variants = ["default", "ensembled"]\n')
+    study = ship.league.studies_by_dataset(file)["iris-uci"]
+    add_success, added, limit = WriteBuffer.add_success, [], n_trials
+
+    def add_until_stopped(*arguments):
+        if len(added) == limit:
+            raise KeyboardInterrupt
+        added.append(add_success(*arguments))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(WriteBuffer, "add_success", add_until_stopped)
+        with pytest.raises(KeyboardInterrupt):
+            ship.league.finish(study, tmp_path / "one machine.zarr", part, workers=0)
+        assert (ensdist.open_cube(part).status == Status.DONE).sum() == n_trials
+        limit = None
+        ship.league.finish(study, tmp_path / "another.zarr", part, workers=0)
+
+    whole = run(study, store := tmp_path / "whole.zarr")
+    assert len(added) == (whole.status == Status.DONE).sum()
+    assert ship.league.is_current(study, part)
+    xr.testing.assert_equal(results(ensdist.open_cube(part)), results(whole))
+    curves = [ensdist.open_curves(s, "budget").error.sortby("algorithm") for s in (part, store)]
+    xr.testing.assert_equal(*curves)
+    for read in (ensdist.read_tuned, ensdist.read_choices):
+        assert read(part).equals(read(store))

@@ -1,9 +1,8 @@
 """Run the study of `tabular-results` one dataset at a time, the smallest first.
 
-Each dataset gets a store of its own in FOLDER. Once it is finished, it is packed without its
-predictions as a part, which is small enough to commit. A dataset whose part is up to date is
-skipped, so the run can be stopped at any moment and continued here or on another machine.
-`ship.py` joins the parts.
+Each dataset gets a store of its own in FOLDER. Once it is finished, or stopped with Ctrl-C, it is
+packed without its predictions as a part, which is small enough to commit. A later run, here or on
+another machine, does only what the parts lack. `ship.py` joins the parts.
 """
 
 import argparse
@@ -49,6 +48,18 @@ def size(dataset: str) -> int:
     return rows * features * (classes if classes > 2 else 1)
 
 
+def finish(study: ensdist.Study, store: Path, part: Path, workers: int | None) -> None:
+    """Run what the store lacks, and pack it. A new store starts from the part, if there is one."""
+    if part.exists() and not store.exists():
+        ensdist.merge([part], store)
+    try:
+        ensdist.run(study, store, workers=workers, retry_failed=True, rerun_stale=True)
+    except KeyboardInterrupt:
+        pack([store], part, predictions=False)
+        raise
+    pack([store], part, predictions=False)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the stores are kept, with predictions")
@@ -68,8 +79,7 @@ def main() -> None:
             log.info("%s: its part is up to date.", name)
             continue
         log.info("%s: running into %s.", name, store)
-        ensdist.run(study, store, workers=args.workers, retry_failed=True, rerun_stale=True)
-        pack([store], part, predictions=False)
+        finish(study, store, part, args.workers)
         log.info("%s: packed into %s, %.0f kB.", name, part, part.stat().st_size / 1000)
 
 
