@@ -25,7 +25,7 @@ from tests.test_docs import ROOT, blocks
 
 STORE = "tabular-results"
 STUDY = SHIPPED[STORE].with_suffix(".toml")
-LACKING = {"dry-bean", "letter", "pendigits"}
+LACKING = {"letter"}
 DATASETS = {*NAMED_SETS["large"], *NAMED_SETS["regression"]} - LACKING
 TRIALS = len(DATASETS) * 22 * 3
 TUNED = ["XGB", "LGBM", "CatBoost", "MLP", "kNN", "Linear"]
