@@ -34,6 +34,14 @@ def ship(monkeypatch):
     return importlib.import_module("ship")
 
 
+def assert_same_results(packed, store):
+    xr.testing.assert_equal(*(results(ensdist.open_cube(each)) for each in (packed, store)))
+    curves = [ensdist.open_curves(each, "budget").error for each in (packed, store)]
+    xr.testing.assert_equal(*(each.sortby("algorithm") for each in curves))
+    for read in (ensdist.read_tuned, ensdist.read_choices):
+        assert read(packed).equals(read(store))
+
+
 def test_parts_are_made_once_and_join_into_the_whole(ship, mirror, monkeypatch, tmp_path):
     study, parts, joined = tmp_path / "small.toml", tmp_path / "parts", tmp_path / "joined.zip"
     study.write_text(STUDY)
@@ -52,14 +60,12 @@ def test_parts_are_made_once_and_join_into_the_whole(ship, mirror, monkeypatch, 
     assert [path.name for path in (tmp_path / "another").iterdir()] == ["qsar-aquatic.zarr"]
 
     ship.pack(ship.parts_of(study, parts), joined, predictions=False)
-    whole = run(study, store := tmp_path / "whole.zarr")
-    xr.testing.assert_equal(results(ensdist.open_cube(joined)), results(whole))
+    run(study, store := tmp_path / "whole.zarr")
+    assert_same_results(joined, store)
     assert ensdist.open_cube(joined).search_seconds.sel(algorithm="Linear").min() > 0
-    assert ensdist.open_curves(joined, "budget").error.equals(
-        ensdist.open_curves(store, "budget").error
+    assert ensdist.open_curves(joined, "budget").algorithm.equals(
+        ensdist.open_curves(store, "budget").algorithm
     )
-    for read in (ensdist.read_tuned, ensdist.read_choices):
-        assert read(joined).equals(read(store))
 
     study.write_text(STUDY.replace("candidates = 2", "candidates = 3"))
     with pytest.raises(SystemExit, match=r"qsar-aquatic, iris-uci\.$"):
@@ -89,8 +95,4 @@ def test_a_stopped_dataset_goes_on_from_its_part(ship, mirror, monkeypatch, tmp_
     whole = run(study, store := tmp_path / "whole.zarr")
     assert len(added) == (whole.status == Status.DONE).sum()
     assert ship.league.is_current(study, part)
-    xr.testing.assert_equal(results(ensdist.open_cube(part)), results(whole))
-    curves = [ensdist.open_curves(s, "budget").error.sortby("algorithm") for s in (part, store)]
-    xr.testing.assert_equal(*curves)
-    for read in (ensdist.read_tuned, ensdist.read_choices):
-        assert read(part).equals(read(store))
+    assert_same_results(part, store)
