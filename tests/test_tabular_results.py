@@ -25,8 +25,7 @@ from tests.test_docs import ROOT, blocks
 
 STORE = "tabular-results"
 STUDY = SHIPPED[STORE].with_suffix(".toml")
-LACKING = {"letter"}
-DATASETS = {*NAMED_SETS["large"], *NAMED_SETS["regression"]} - LACKING
+DATASETS = {*NAMED_SETS["large"], *NAMED_SETS["regression"]}
 TRIALS = len(DATASETS) * 22 * 3
 TUNED = ["XGB", "LGBM", "CatBoost", "MLP", "kNN", "Linear"]
 
@@ -113,6 +112,6 @@ def test_the_readmes_first_example_gives_a_regressor_its_place(mirror, tmp_path)
 def test_a_classifier_is_ranked_on_the_datasets_of_classes(cube, mirror, tmp_path):
     study = Study(methods={"Mine": "sklearn.naive_bayes:GaussianNB"}, baselines=STORE)
     joined = stats.select_scores(run(study, tmp_path / "s.zarr"), metric="error").means
-    assert set(joined.index) == DATASETS & set(NAMED_SETS["large"]) and joined["Mine"].notna().all()
+    assert set(joined.index) == set(NAMED_SETS["large"]) and joined["Mine"].notna().all()
     shipped = stats.select_scores(cube, metric="error").means
     assert joined.drop(columns="Mine").equals(shipped.loc[joined.index])

@@ -11,8 +11,7 @@ import tomllib
 from pathlib import Path
 
 import ensdist
-from ensdist.data import DatasetSpec
-from ensdist.data.expansion import expand
+from ensdist.data.expansion import published
 from ensdist.data.sources.catalog import CATALOG
 from ensdist.store.files.location import SHIPPED_FOLDER
 from ensdist.store.write.merging import pack
@@ -26,11 +25,7 @@ PARTS = Path(__file__).parent / "parts"
 def studies_by_dataset(file: Path) -> dict[str, ensdist.Study]:
     """Split a study of named sets and catalog datasets into one study for each dataset."""
     table = tomllib.loads(file.read_text()) | {"name": file.stem}
-    entries = [
-        DatasetSpec(**entry) if isinstance(entry, dict) else entry
-        for entry in table.pop("datasets")
-    ]
-    names = [str(spec.name) for entry in entries for spec in expand(entry, file.parent)]
+    names = [str(spec.name) for entry in table.pop("datasets") for spec in published(entry)]
     return {name: ensdist.Study([name], **table) for name in names}
 
 
