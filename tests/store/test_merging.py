@@ -107,6 +107,26 @@ def test_nothing_is_merged_over(whole, store, command):
         merge(str(whole), "x")
 
 
+@pytest.mark.parametrize("name", ["copy.zarr", "copy.zip"])
+def test_a_merge_of_a_stopped_run_says_how_to_finish_it(
+    tmp_path, whole, command, monkeypatch, name
+):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Writer, "record", interrupt)
+        run(study(), tmp_path / "stopped.zarr")
+    command("merge", "stopped.zarr", "--out", name)
+    told = command("status", name).stdout
+    assert "Not finished: it was merged from" in told and "run its study into it" in told
+    if name.endswith(".zip"):
+        shutil.unpack_archive(tmp_path / name, tmp_path / "copy.zarr")
+    run(study(), tmp_path / "copy.zarr")
+    assert_same_results(tmp_path / "copy.zarr", whole)
+    assert "Finished." in command("status", "copy.zarr").stdout
+
+
 def test_a_zip_file_reads_like_the_folder_and_is_never_written(tmp_path, store, command):
     ensdist.rescore(store, metric=CONFIDENCE, direction="higher")
     command("merge", store, "--out", packed := tmp_path / "study.zip")

@@ -28,6 +28,8 @@ RENEW_SECONDS = 2.0
 EXPIRE_SECONDS = 20.0
 LEASES = f"{RECORDS}/lease"
 _CANCEL = f"{RECORDS}/cancel"
+#: The outcome of a merge that ran to its end. The stores that it joined may have been unfinished.
+MERGED = "merged"
 
 #: The tokens of this process's leases that have ended, whether or not the store could be told.
 _ended: set[str] = set()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import xarray as xr
 
 from ensdist.cube import Status
-from ensdist.store.files.lease import Holder, read_holder
+from ensdist.store.files.lease import MERGED, Holder, read_holder
 from ensdist.store.files.location import StoreLike, locate
 from ensdist.store.read.last_run import as_last_run, describe_rest, has_trial
 from ensdist.store.read.reader import open_stored_cube, read_all_notes, read_failures
@@ -47,9 +47,13 @@ class State:
             return f"Running: {holder}, last heard from {holder.age:.0f} s ago."
         if self.is_finished:
             return "Finished."
-        resume = "The command that started it resumes it."
-        if self.lacks_curves:
-            resume = f"Some scores for `budgets` are missing. {resume}"
+        missing = "Some scores for `budgets` are missing. " if self.lacks_curves else ""
+        if holder and holder.outcome == MERGED:
+            return (
+                f"Not finished: it was merged from unfinished results. {missing}"
+                "To go on, run its study into it. A zip file must be unzipped first."
+            )
+        resume = f"{missing}The command that started it resumes it."
         if holder and holder.outcome is None:
             return f"The run is dead: {holder} was last heard from {holder.age:.0f} s ago. {resume}"
         ending = holder.outcome.rstrip(".") if holder and holder.outcome else "not started"

@@ -16,7 +16,7 @@ from ensdist.cube import Status
 from ensdist.errors import InputError
 from ensdist.outputs import draft_folder
 from ensdist.phrases import listing
-from ensdist.store.files.lease import LEASES, Holder, read_holder
+from ensdist.store.files.lease import LEASES, MERGED, Holder, read_holder
 from ensdist.store.files.location import (
     STUDY_FILE,
     Bucket,
@@ -37,8 +37,6 @@ from ensdist.store.write.writer import Writer
 from ensdist.tasks.metrics.table import Metric
 
 log = logging.getLogger(__name__)
-
-_MERGED = "merged"
 
 
 def merge(stores: Iterable[StoreLike], out: StoreLike) -> xr.Dataset:
@@ -93,7 +91,7 @@ def _is_stopped_merge(location: Location, stores: Sequence[StoreLike]) -> bool:
     if not isinstance(location, Bucket):
         return False
     holder = read_holder(location)
-    if holder is None or not holder.is_merge or holder.outcome == _MERGED:
+    if holder is None or not holder.is_merge or holder.outcome == MERGED:
         return False
     return stored_manifest(location) in (None, joined_manifest(_snapshots(stores)))
 
@@ -112,7 +110,7 @@ def pack(
         files = {p.relative_to(root).as_posix(): p for p in sorted(root.rglob("*")) if p.is_file()}
         # The lease would give away the names of the user and the host.
         extra = {
-            f"{LEASES}/1": Holder(outcome="finished").model_dump_json(),
+            f"{LEASES}/1": Holder(outcome=MERGED).model_dump_json(),
             STUDY_FILE: study_file,
         }
         with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:
@@ -143,7 +141,7 @@ def _join(stores: Sequence[StoreLike], out: Writable, *, predictions: bool = Tru
         for store in stores:
             chosen = manifest.datasets, manifest.methods
             copy_results(store, writer, *chosen, predictions=predictions, must_agree=True)
-        writer.outcome = _MERGED
+        writer.outcome = MERGED
 
 
 def _planned(sources: Sequence[Snapshot]) -> dict[tuple[str, str], list[Place]]:

@@ -444,6 +444,8 @@ def test_a_run_that_stops_before_the_fit_of_a_leader_is_not_finished(tmp_path, m
         run(asked, store)
     state = read_state(store)
     assert not state.pending and "`budgets` are missing" in state.verdict
+    ensdist.merge([store], packed := tmp_path / "s.zip")
+    assert "`budgets` are missing" in read_state(packed).verdict
     run(asked, store)
     assert read_state(store).verdict == "Finished."
 
