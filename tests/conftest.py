@@ -24,6 +24,11 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 for key, value in LESS_MONITORING.items():
     os.environ[f"DASK_{key.upper().replace('.', '__').replace('-', '_')}"] = str(value)
 
+_LONG_FILES = {
+    *("test_browser", "test_compose", "test_damage", "test_docs", "test_notebooks"),
+    *("test_stopping", "test_survival", "test_tabular_results", "test_uci_results"),
+}
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -37,8 +42,7 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     """The long files first, so that the test processes finish together."""
-    long = ("test_compose", "test_docs", "test_survival", "test_browser", "test_notebooks")
-    items.sort(key=lambda item: item.path.stem not in long)
+    items.sort(key=lambda item: item.path.stem not in _LONG_FILES)
 
 
 def pytest_collection_finish():
